@@ -1,0 +1,56 @@
+//! The few lines around a value, kept as evidence because the file may be gone when someone reads the finding.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+const CONTEXT_LINES: usize = 4;
+/// Minified files are one long line, so every piece is cut to this many bytes.
+const WIDTH: usize = 200;
+
+/// A value in its surroundings. `before`, `marked` and `after` make up line `line`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Excerpt {
+    pub line: u32,
+    pub above: Vec<String>,
+    pub before: String,
+    pub marked: String,
+    pub after: String,
+    pub below: Vec<String>,
+}
+
+impl Excerpt {
+    pub(super) fn of_range(text: &str, range: Range<usize>, line: u32) -> Self {
+        let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+        let end = text[range.start..].find('\n').map_or(text.len(), |at| range.start + at);
+        let marked_end = range.end.min(end);
+        let mut above: Vec<String> = text[..start].lines().rev().take(CONTEXT_LINES).map(head).collect();
+        above.reverse();
+        Self {
+            line,
+            above,
+            before: tail(&text[start..range.start]),
+            marked: head(&text[range.start..marked_end]),
+            after: head(&text[marked_end..end]),
+            below: text[end..].lines().skip(1).take(CONTEXT_LINES).map(head).collect(),
+        }
+    }
+
+    pub(super) fn of_line(text: &str, line: u32) -> Option<Self> {
+        let content = text.lines().nth(line as usize - 1)?.trim();
+        Some(Self::of_range(text, super::Span::of(content).range_in(text)?, line))
+    }
+}
+
+fn head(text: &str) -> String {
+    let text = text.trim_end_matches('\r');
+    if text.len() <= WIDTH { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(WIDTH)]) }
+}
+
+fn tail(text: &str) -> String {
+    match text.len().checked_sub(WIDTH) {
+        Some(cut @ 1..) => format!("…{}", &text[text.ceil_char_boundary(cut)..]),
+        _ => text.to_owned(),
+    }
+}

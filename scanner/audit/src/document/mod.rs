@@ -1,0 +1,149 @@
+//! One JSON or YAML file in memory, read within limits.
+
+mod excerpt;
+mod span;
+mod yaml;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use memchr::memmem;
+use rustix::fs::{Mode, OFlags};
+use serde::Deserialize;
+
+pub use excerpt::Excerpt;
+pub use span::{Object, Shallow, Span, Text};
+
+use crate::limits::MIB;
+
+/// Why a file gives no evidence. Each message completes the sentence "The file …".
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("does not exist")]
+    Absent,
+    #[error("is not a regular file")]
+    NotRegular,
+    #[error("is larger than the limit of {} MiB", .0 / MIB)]
+    TooLarge(u64),
+    #[error("is past the limit of {0}")]
+    PastLimit(String),
+    #[error("is malformed at line {line}: {cause}")]
+    Malformed { line: u32, cause: String },
+    #[error("cannot be read: {0}")]
+    Other(String),
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Self::Absent,
+            _ => Self::Other(error.to_string()),
+        }
+    }
+}
+
+pub struct Document {
+    /// The path that users see.
+    pub name: String,
+    pub path: PathBuf,
+    pub modified: SystemTime,
+    json: String,
+    /// The text as saved, where `json` is its line-for-line translation.
+    yaml: Option<String>,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Document {
+    /// Reads `path`, which the caller has resolved: a link in its place is refused.
+    pub fn read(path: &Path, name: String, limit: u64) -> Result<Self, ReadError> {
+        // Without NONBLOCK, opening a named pipe waits for a writer.
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?);
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(ReadError::NotRegular);
+        }
+        if metadata.len() > limit {
+            return Err(ReadError::TooLarge(limit));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        file.take(metadata.len()).read_to_end(&mut bytes)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::from_text(name, text) })
+    }
+
+    pub fn from_text(name: String, json: String) -> Self {
+        let modified = SystemTime::UNIX_EPOCH;
+        Self { name, path: PathBuf::new(), modified, json, yaml: None, line_starts: OnceLock::new() }
+    }
+
+    /// Translates a YAML template, so that one parser serves both forms.
+    pub fn translate_yaml(mut self) -> Result<Self, ReadError> {
+        let named = |suffix: &str| self.name.to_ascii_lowercase().ends_with(suffix);
+        if self.yaml.is_some()
+            || named(".json")
+            || (self.json.trim_start().starts_with('{') && !named(".yaml") && !named(".yml"))
+        {
+            return Ok(self);
+        }
+        let json = yaml::to_json(&self.json)?;
+        self.yaml = Some(std::mem::replace(&mut self.json, json));
+        Ok(self)
+    }
+
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    pub fn slice(&self, span: Span) -> &str {
+        span.range_in(&self.json).map_or("", |range| &self.json[range])
+    }
+
+    /// Parses the whole document, which must be an object.
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ReadError> {
+        let cause = match self.json.trim_start().chars().next() {
+            Some('{') => return self.parse_part(Span::of(&self.json)),
+            Some(_) => "expected an object",
+            None => "the file is empty",
+        };
+        Err(ReadError::Malformed { line: 1, cause: cause.to_owned() })
+    }
+
+    pub fn parse_part<'a, T: Deserialize<'a>>(&'a self, span: Span) -> Result<T, ReadError> {
+        serde_json::from_str(self.slice(span)).map_err(|error| {
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            let line = self.line(span).unwrap_or(1) + (error.line() as u32).saturating_sub(1);
+            ReadError::Malformed { line, cause: cause.to_owned() }
+        })
+    }
+
+    /// False only when no string in `span` can contain `word`, so that the part need not be parsed.
+    pub fn may_mention(&self, span: Span, word: &memmem::Finder<'_>) -> bool {
+        let json = self.slice(span).as_bytes();
+        let has_escaped_ascii = || memchr::memchr_iter(b'\\', json).any(|at| json[at..].starts_with(br"\u00"));
+        word.find(json).is_some() || has_escaped_ascii()
+    }
+
+    /// The line, counted from 1, on which `span` starts.
+    pub fn line(&self, span: Span) -> Option<u32> {
+        let start = span.range_in(&self.json)?.start;
+        Some(self.line_starts().partition_point(|&line_start| line_start <= start) as u32)
+    }
+
+    pub fn excerpt(&self, span: Span) -> Option<Excerpt> {
+        let line = self.line(span)?;
+        match &self.yaml {
+            Some(yaml) => Excerpt::of_line(yaml, line),
+            None => Some(Excerpt::of_range(&self.json, span.range_in(&self.json)?, line)),
+        }
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let after_newlines = || memchr::memchr_iter(b'\n', self.json.as_bytes()).map(|at| at + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_newlines()).collect())
+    }
+}

@@ -1,0 +1,140 @@
+//! Turns what a rule saw into findings, each with a fingerprint that outlasts moved lines and changed hashes.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use sha2::{Digest, Sha256};
+
+use crate::assembly::{Assembly, Site};
+use crate::report::Finding;
+use crate::rules::Rule;
+
+const MESSAGE_BYTES: usize = 4000;
+const LISTED: usize = 5;
+
+/// Asset hashes, and the directories of absolute paths, which differ from one checkout to the next.
+static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[0-9a-f]{32,}|^(?:/|[A-Za-z]:\\).*[/\\]|[ =,](?:/|[A-Za-z]:\\)[^ ,]*[/\\]").expect("a valid pattern")
+});
+
+/// Collects one rule's findings in one assembly.
+pub struct Findings<'a> {
+    rule: &'static Rule,
+    repo: &'a str,
+    assembly: &'a Assembly,
+    /// For each stack whether it is checked, or None when all are.
+    selected: Option<&'a [bool]>,
+    seen: HashSet<(Option<usize>, String)>,
+    ordinals: HashMap<String, usize>,
+    pub found: Vec<Finding>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(rule: &'static Rule, repo: &'a str, assembly: &'a Assembly, selected: Option<&'a [bool]>) -> Self {
+        Self { rule, repo, assembly, selected, seen: HashSet::new(), ordinals: HashMap::new(), found: Vec::new() }
+    }
+
+    /// Reports `subject` once for each stack. The subject says what the finding is about, and identifies it.
+    pub fn add(&mut self, site: &Site, subject: &str, message: String) -> Option<&mut Finding> {
+        self.add_for(site.stack, site, subject, message)
+    }
+
+    /// Reports `subject` once for the whole assembly.
+    pub fn add_once(&mut self, site: &Site, subject: &str, message: String) -> Option<&mut Finding> {
+        self.add_for(None, site, subject, message)
+    }
+
+    /// Reports a file that belongs to no live stack, unless only some stacks are checked.
+    pub fn add_file(&mut self, file: &str, stack: &str, message: String) {
+        if self.selected.is_none() {
+            let finding = Finding { stack: Some(stack.to_owned()), ..self.finding(file, "", file, message) };
+            self.found.push(finding);
+        }
+    }
+
+    fn add_for(
+        &mut self,
+        owner: Option<usize>,
+        site: &Site,
+        subject: &str,
+        mut message: String,
+    ) -> Option<&mut Finding> {
+        let is_checked = site.stack.zip(self.selected).is_none_or(|(index, selected)| selected[index]);
+        if !is_checked || !self.seen.insert((owner, subject.to_owned())) {
+            return None;
+        }
+        if let Some(stage) = site.stage.as_deref().filter(|stage| !message.contains(&format!("Stage {stage}"))) {
+            message += &format!(" (in Stage {stage})");
+        }
+        let id = |index: usize| self.assembly.stacks[index].id.clone();
+        let (owner, stack) = (owner.map(id).unwrap_or_default(), site.stack.map(id));
+        let finding = Finding {
+            stack,
+            line: site.document.line(site.span),
+            evidence: site.document.excerpt(site.span),
+            ..self.finding(&site.document.name, &owner, subject, message)
+        };
+        self.found.push(finding);
+        self.found.last_mut()
+    }
+
+    fn finding(&mut self, file: &str, owner: &str, subject: &str, message: String) -> Finding {
+        let identity = fingerprint(&[self.rule.id, &self.assembly.path, owner, &VOLATILE.replace_all(subject, "*")]);
+        let ordinal = self.ordinals.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
+        let fingerprint = if *ordinal == 0 { identity } else { fingerprint(&[&identity, &ordinal.to_string()]) };
+        Finding {
+            assembly: Some(self.assembly.path.clone()),
+            ..Finding::new(self.rule, self.repo, file, message, fingerprint)
+        }
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(rule: &Rule, repo: &str, file: &str, mut message: String, fingerprint: String) -> Self {
+        if message.len() > MESSAGE_BYTES {
+            message.replace_range(message.floor_char_boundary(MESSAGE_BYTES).., "…");
+        }
+        Self {
+            repo: repo.to_owned(),
+            file: file.to_owned(),
+            line: None,
+            stack: None,
+            rule: rule.id.to_owned(),
+            severity: rule.severity,
+            gate: rule.gate,
+            message,
+            help: rule.help.to_owned(),
+            fingerprint,
+            assembly: None,
+            export: None,
+            evidence: None,
+            rests_on: None,
+        }
+    }
+
+    /// The fingerprint to use when another repository already has a finding with the plain one.
+    ///
+    /// The plain one leaves out the repository's name, so that it survives a checkout under another name.
+    pub fn qualified_fingerprint(&self) -> String {
+        fingerprint(&[&self.fingerprint, &self.repo])
+    }
+}
+
+pub fn fingerprint(parts: &[&str]) -> String {
+    let hasher = parts
+        .iter()
+        .fold(Sha256::new(), |hasher, part| hasher.chain_update((part.len() as u64).to_le_bytes()).chain_update(part));
+    hex::encode(&hasher.finalize()[..12])
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    let mut items = items.into_iter();
+    let listed = items.by_ref().take(LISTED).map(|item| item.to_string()).collect::<Vec<_>>().join(separator);
+    match items.count() {
+        0 => listed,
+        more => format!("{listed}{separator}and {more} more"),
+    }
+}

@@ -1,0 +1,252 @@
+//! The one shape that every command prints, and its formats. Fields are only ever added.
+
+mod csv;
+mod sarif;
+mod text;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::csv::write_csv;
+pub use crate::document::Excerpt;
+pub use sarif::write_sarif;
+pub use text::{printable, write_text};
+
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub schema: u32,
+    pub assemblies: Vec<AssemblyRow>,
+    pub stacks: Vec<Stack>,
+    pub resources: Vec<Resource>,
+    pub outputs: Vec<Output>,
+    pub exports: Vec<Export>,
+    pub findings: Vec<Finding>,
+    pub imports: Vec<Import>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// Declares an enum that is written as lower-case words everywhere: in reports, the database and URLs.
+#[macro_export]
+macro_rules! word_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $word)] $variant),+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(self.word())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let found = Self::ALL.iter().copied().find(|it| it.word().eq_ignore_ascii_case(text.trim()));
+                found.ok_or_else(|| format!("expected one of: {}", [$($word),+].join(", ")))
+            }
+        }
+    };
+}
+
+word_enum!(Severity { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
+
+word_enum!(
+    /// What a finding does to a deploy.
+    Gate { None = "none", Acknowledge = "acknowledge", Refuse = "refuse" }
+);
+
+word_enum!(
+    /// How much of an assembly could be read.
+    Status { Ok = "ok", Incomplete = "incomplete", Unverified = "unverified" }
+);
+
+word_enum!(
+    /// What says that a template is in use.
+    Origin {
+        Manifest = "manifest",
+        Unverified = "unverified",
+        Handwritten = "handwritten",
+        /// Nothing does. Only exports have this origin.
+        Leftover = "leftover",
+    }
+);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Assembly)]
+pub struct AssemblyRow {
+    pub repo: String,
+    pub path: String,
+    pub status: Status,
+    pub reason: Option<String>,
+    /// The cloud assembly schema version.
+    pub version: Option<String>,
+    /// Whether this is an integration test's snapshot.
+    pub snapshot: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Stack {
+    pub repo: String,
+    pub file: String,
+    pub id: String,
+    pub name: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub origin: Origin,
+    pub assembly: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Resource {
+    pub repo: String,
+    pub file: String,
+    pub logical_id: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub stack: String,
+    pub assembly: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Output {
+    pub repo: String,
+    pub file: String,
+    pub stack: String,
+    pub key: String,
+    pub stale: bool,
+    pub stale_reason: Option<String>,
+    pub assembly: Option<String>,
+}
+
+/// One end of a reference between stacks: the line that makes it, and the stack that the line is deployed in.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Party {
+    pub repo: String,
+    pub file: String,
+    pub line: Option<u32>,
+    pub assembly: Option<String>,
+    pub stack: String,
+    pub stack_name: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub origin: Origin,
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub evidence: Option<Excerpt>,
+    /// Outside `--stack`, and present only so that the others are judged rightly.
+    #[serde(skip)]
+    pub(crate) is_unselected: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Export {
+    /// Null when the name cannot be evaluated offline.
+    pub name: Option<String>,
+    /// The output that is exported.
+    pub key: String,
+    pub stale: bool,
+    pub stale_reason: Option<String>,
+    #[serde(flatten)]
+    pub by: Party,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Import {
+    /// Null when the name cannot be evaluated offline.
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub by: Party,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub repo: String,
+    pub file: String,
+    pub line: Option<u32>,
+    pub stack: Option<String>,
+    pub rule: String,
+    pub severity: Severity,
+    pub gate: Gate,
+    pub message: String,
+    pub help: String,
+    pub fingerprint: String,
+    pub assembly: Option<String>,
+    /// The export name that a fleet-wide rule is about.
+    pub export: Option<String>,
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub evidence: Option<Excerpt>,
+    /// The other template that a fleet-wide finding depends on.
+    #[serde(skip)]
+    pub rests_on: Option<Box<Party>>,
+}
+
+/// Something that could not be checked, so that its lack of findings means nothing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Unchecked {
+    pub repo: String,
+    pub path: String,
+    pub reason: String,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        let (assemblies, stacks, resources, outputs, exports, findings, imports, unchecked) = Default::default();
+        Self { schema: SCHEMA, assemblies, stacks, resources, outputs, exports, findings, imports, unchecked }
+    }
+}
+
+impl Report {
+    pub fn append(&mut self, mut other: Self) {
+        self.assemblies.append(&mut other.assemblies);
+        self.stacks.append(&mut other.stacks);
+        self.resources.append(&mut other.resources);
+        self.outputs.append(&mut other.outputs);
+        self.exports.append(&mut other.exports);
+        self.findings.append(&mut other.findings);
+        self.imports.append(&mut other.imports);
+        self.unchecked.append(&mut other.unchecked);
+    }
+
+    /// Puts every list in the order in which it is printed, whichever way its rows were gathered.
+    pub fn sort(&mut self) {
+        macro_rules! by {
+            ($list:ident: $($($field:ident).+),+) => {
+                self.$list.sort_by(|a, b| ($(&a.$($field).+),+).cmp(&($(&b.$($field).+),+)))
+            };
+        }
+        by!(assemblies: repo, path);
+        by!(stacks: repo, file, id);
+        by!(resources: repo, file, stack, logical_id);
+        by!(outputs: repo, file, stack, key);
+        by!(exports: by.repo, by.file, by.stack, key);
+        by!(imports: by.repo, by.file, by.stack, by.line, name);
+        by!(findings: repo, file, line, rule, stack, message);
+        self.unchecked.sort();
+    }
+}
+
+impl Party {
+    /// Whether nothing known rules out that both are deployed to one account and region.
+    pub fn may_share_environment(&self, other: &Self) -> bool {
+        let may_equal = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
+        may_equal(&self.account, &other.account) && may_equal(&self.region, &other.region)
+    }
+}

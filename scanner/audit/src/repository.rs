@@ -1,0 +1,159 @@
+//! Audits whole repositories: every assembly and hand-written template in each, in parallel.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use globset::GlobSet;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::assembly::{Assembly, Standing};
+use crate::discover::{DiscoverError, Discovery, discover};
+use crate::inventory::Inventory;
+use crate::report::{AssemblyRow, Report};
+use crate::selection::Selection;
+use crate::{handwritten, paths, rules};
+
+const NOTHING_FOUND: &str = "no cloud assembly and no cdk.json were found. If this is a CDK repository, check that the \
+    path is right: links, node_modules and virtual environments are not searched";
+const NOT_SYNTHESIZED: &str = "the app has not been synthesized here. Run `cdk synth` in it; if the code sets `outdir`, \
+    set `output` in cdk.json to the same directory";
+
+pub struct Options<'a> {
+    /// Whether to list resources and outputs.
+    pub resources: bool,
+    pub selection: Option<&'a Selection>,
+    /// Buckets and ECR repositories that assets may be published to, besides the bootstrap ones.
+    pub allowed_destinations: &'a GlobSet,
+    /// Whether a file's modification time dates its content, which it does not after a git checkout.
+    pub has_own_time: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+/// One repository's rows, with the findings that need no other repository.
+#[derive(Default)]
+pub struct RepoAudit {
+    pub report: Report,
+    pub blind_spots: Vec<BlindSpot>,
+}
+
+/// Where a finding's absence proves nothing, because the evidence could not be read.
+#[derive(Serialize)]
+pub struct BlindSpot {
+    /// A file, or a directory with all that is below it.
+    pub path: String,
+    /// Narrows the spot to this stack, or to the stacks of this Stage.
+    pub stack: Option<String>,
+}
+
+impl RepoAudit {
+    pub fn append(&mut self, mut other: Self) {
+        self.report.append(other.report);
+        self.blind_spots.append(&mut other.blind_spots);
+    }
+
+    /// An audit of a file or directory that could not be checked at all.
+    pub fn unchecked(repo: &str, path: &str, reason: String) -> Self {
+        let mut inventory = Inventory { repo, with_resources: false, report: Report::default() };
+        inventory.add_unchecked(path, reason);
+        Self { report: inventory.report, blind_spots: vec![BlindSpot { path: path.to_owned(), stack: None }] }
+    }
+}
+
+/// Audits the repository or assembly in `directory`. It fails only when nothing in it can be trusted to be complete.
+pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> Result<RepoAudit, DiscoverError> {
+    let root = directory.canonicalize()?;
+    let found = discover(&root)?;
+    let show = |path: &Path| paths::shown(".", &root, path);
+    let assemblies =
+        found.assemblies.par_iter().map(|assembly| audit_assembly(repo, assembly, &show(assembly), options));
+    let templates = found.template_candidates.par_iter().map(|file| audit_handwritten(repo, file, show(file), options));
+    let mut audit = RepoAudit::default();
+    assemblies.chain(templates).collect::<Vec<_>>().into_iter().for_each(|part| audit.append(part));
+    audit.append(gaps(repo, &found, &show));
+    if found.assemblies.is_empty() && found.apps.is_empty() {
+        let mut nothing = RepoAudit::unchecked(repo, ".", NOTHING_FOUND.to_owned());
+        // Only an emptied directory, such as a volume that is not mounted, casts doubt on earlier findings.
+        nothing.blind_spots.retain(|_| audit.report.stacks.is_empty());
+        audit.append(nothing);
+    }
+    Ok(audit)
+}
+
+/// Joins the audits of several repositories, and adds the findings that span them.
+pub fn check_fleet(audits: Vec<RepoAudit>) -> Report {
+    let mut report = Report::default();
+    audits.into_iter().for_each(|audit| report.append(audit.report));
+    report.findings.extend(rules::judge_references(&report.exports, &report.imports));
+    report.exports.retain(|export| !export.by.is_unselected);
+    report.imports.retain(|import| !import.by.is_unselected);
+    report.sort();
+    let mut taken = HashSet::new();
+    for finding in &mut report.findings {
+        if !taken.insert(finding.fingerprint.clone()) {
+            finding.fingerprint = finding.qualified_fingerprint();
+        }
+    }
+    report
+}
+
+fn gaps(repo: &str, found: &Discovery, show: &dyn Fn(&Path) -> String) -> RepoAudit {
+    let mut audit = RepoAudit::default();
+    for (path, reason) in &found.problems {
+        audit.append(RepoAudit::unchecked(repo, &show(path), reason.clone()));
+    }
+    for app in &found.apps {
+        match &app.output {
+            Ok(output) if output.is_dir() => {}
+            Ok(output) => audit.append(RepoAudit::unchecked(repo, &show(output), NOT_SYNTHESIZED.to_owned())),
+            Err(reason) => audit.append(RepoAudit::unchecked(repo, &show(&app.directory), reason.clone())),
+        }
+    }
+    audit
+}
+
+fn audit_assembly(repo: &str, root: &Path, shown_as: &str, options: &Options<'_>) -> RepoAudit {
+    let assembly = Assembly::load(root, shown_as, options.has_own_time);
+    let selected = options.selection.map(|selection| selection.stacks_of(&assembly));
+    let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
+    inventory.add_assembly(&assembly, selected.as_deref(), |id| options.selection.is_none_or(|it| it.selects(id)));
+
+    let unloaded = assembly.unloaded_stages.iter();
+    let may_hide_selected = |selection: &Selection| unloaded.filter(|it| selection.may_select_in(&it.name)).count() > 0;
+    if options.selection.is_none_or(may_hide_selected) || !inventory.report.stacks.is_empty() {
+        let (status, reason) = assembly.status();
+        reason.iter().for_each(|reason| inventory.add_unchecked(shown_as, reason.clone()));
+        let (version, snapshot) = (assembly.version.clone(), root.extension().is_some_and(|it| it == "snapshot"));
+        let row = AssemblyRow { repo: repo.to_owned(), path: shown_as.to_owned(), status, reason, version, snapshot };
+        inventory.report.assemblies.push(row);
+        inventory.report.findings = rules::check_assembly(repo, &assembly, selected.as_deref(), options);
+    }
+    RepoAudit { report: inventory.report, blind_spots: blind_spots(&assembly) }
+}
+
+fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_>) -> RepoAudit {
+    match handwritten::read(file, name.clone()) {
+        Ok(Some(template)) => {
+            let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
+            inventory.add_handwritten(&template, options.selection.is_none_or(|it| it.selects(&name)));
+            RepoAudit { report: inventory.report, blind_spots: Vec::new() }
+        }
+        Ok(None) => RepoAudit::default(),
+        Err(error) => {
+            RepoAudit::unchecked(repo, &name, format!("this may be a CloudFormation template, but it {error}"))
+        }
+    }
+}
+
+fn blind_spots(assembly: &Assembly) -> Vec<BlindSpot> {
+    let within = |stack: Option<String>| BlindSpot { path: assembly.path.clone(), stack };
+    let whole = assembly.unverified.iter().map(|_| within(None));
+    let stages = assembly.unloaded_stages.iter().map(|stage| within(Some(stage.name.clone())));
+    let files =
+        assembly.unread_files.iter().map(|it| within(it.site.stack.map(|index| assembly.stacks[index].id.clone())));
+    let unlisted = assembly.unlisted.iter().filter(|it| it.standing == Standing::Unjudged || it.template.is_err());
+    whole
+        .chain(stages)
+        .chain(files)
+        .chain(unlisted.map(|it| BlindSpot { path: it.file.clone(), stack: None }))
+        .collect()
+}

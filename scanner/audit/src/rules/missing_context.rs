@@ -1,0 +1,11 @@
+use crate::Options;
+use crate::assembly::Assembly;
+use crate::findings::Findings;
+
+pub const HELP: &str = "Run `cdk synth` with credentials for that account, and commit cdk.context.json.";
+
+pub fn check(assembly: &Assembly, _: &Options<'_>, findings: &mut Findings<'_>) {
+    for (site, key) in &assembly.missing_context {
+        findings.add(site, key, format!("The lookup `{key}` was never answered, so templates hold dummy values"));
+    }
+}

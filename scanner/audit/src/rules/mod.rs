@@ -1,0 +1,115 @@
+//! The rule catalogue. A rule is one file here, its text beside it, and one line in `registry!`.
+
+mod assembly_file_unreadable;
+mod asset_executable;
+mod asset_foreign_destination;
+mod asset_is_assembly;
+mod asset_outside_assembly;
+mod docker;
+mod docker_host_read;
+mod docker_host_write;
+mod duplicate_export;
+mod foreign_role;
+mod import_of_stale_export;
+mod lagging_template;
+mod leftover_template;
+mod missing_context;
+mod nested_cycle;
+mod nested_path_absolute;
+mod nested_tree_too_large;
+mod path_escape;
+mod references;
+mod stage_unloadable;
+mod stale_export;
+mod synth_error;
+mod template_swapped;
+
+pub(crate) use lagging_template::reason as lagging_reason;
+pub(crate) use leftover_template::reason as leftover_reason;
+pub use references::judge_references;
+
+use crate::Options;
+use crate::assembly::Assembly;
+use crate::findings::Findings;
+use crate::report::{Finding, Gate, Severity};
+
+pub struct Rule {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub gate: Gate,
+    /// What to do, in a sentence or two.
+    pub help: &'static str,
+    /// Markdown: a one-line summary, then what, why and how to fix.
+    pub text: &'static str,
+    check: Check,
+}
+
+enum Check {
+    /// Needs one assembly only.
+    Assembly(fn(&Assembly, &Options<'_>, &mut Findings<'_>)),
+    /// Needs every export and import of one name, from the whole fleet.
+    Name(fn(&references::Name<'_>, &mut references::Verdicts)),
+}
+
+macro_rules! registry {
+    ($($module:ident $id:literal $severity:ident $gate:ident $scope:ident;)+) => {
+        pub static ALL: &[&Rule] = &[$(&Rule {
+            id: $id,
+            severity: Severity::$severity,
+            gate: Gate::$gate,
+            help: $module::HELP,
+            text: include_str!(concat!(stringify!($module), ".md")),
+            check: Check::$scope($module::check),
+        }),+];
+    };
+}
+
+registry! {
+    nested_cycle "nested-cycle" Critical Refuse Assembly;
+    nested_path_absolute "nested-path-absolute" Critical Refuse Assembly;
+    nested_tree_too_large "nested-tree-too-large" High Refuse Assembly;
+    template_swapped "template-swapped" Critical Refuse Assembly;
+    path_escape "path-escape" Critical Refuse Assembly;
+    stage_unloadable "stage-unloadable" High Refuse Assembly;
+    assembly_file_unreadable "assembly-file-unreadable" High Refuse Assembly;
+    missing_context "missing-context" Medium Refuse Assembly;
+    synth_error "synth-error" Medium Refuse Assembly;
+    asset_outside_assembly "asset-outside-assembly" High Acknowledge Assembly;
+    asset_is_assembly "asset-is-assembly" High Acknowledge Assembly;
+    asset_executable "asset-executable" High Acknowledge Assembly;
+    docker_host_read "docker-host-read" High Acknowledge Assembly;
+    docker_host_write "docker-host-write" High Acknowledge Assembly;
+    asset_foreign_destination "asset-foreign-destination" High Acknowledge Assembly;
+    foreign_role "foreign-role" High Acknowledge Assembly;
+    leftover_template "leftover-template" Low None Assembly;
+    lagging_template "lagging-template" Low None Assembly;
+    stale_export "stale-export" Medium None Name;
+    import_of_stale_export "import-of-stale-export" High Acknowledge Name;
+    duplicate_export "duplicate-export" High Acknowledge Name;
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    ALL.iter().copied().find(|rule| rule.id == id)
+}
+
+impl Rule {
+    pub fn summary(&self) -> &'static str {
+        self.text.lines().next().unwrap_or_default()
+    }
+}
+
+pub(crate) fn check_assembly(
+    repo: &str,
+    assembly: &Assembly,
+    selected: Option<&[bool]>,
+    options: &Options<'_>,
+) -> Vec<Finding> {
+    let findings_of = |rule: &&'static Rule| {
+        let mut findings = Findings::new(rule, repo, assembly, selected);
+        if let Check::Assembly(check) = rule.check {
+            check(assembly, options, &mut findings);
+        }
+        findings.found
+    };
+    ALL.iter().flat_map(findings_of).collect()
+}

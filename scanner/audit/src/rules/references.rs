@@ -1,0 +1,76 @@
+//! Groups the fleet's exports and imports by name, for the rules that span repositories.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{ALL, Check, Rule};
+use crate::findings::fingerprint;
+use crate::report::{Export, Finding, Import, Origin, Party};
+
+/// Everything that the fleet does with one export name.
+#[derive(Default)]
+pub(super) struct Name<'a> {
+    pub name: &'a str,
+    pub live: Vec<&'a Party>,
+    pub gone: Vec<&'a Export>,
+    pub importers: Vec<&'a Party>,
+}
+
+pub(super) struct Verdicts {
+    rule: &'static Rule,
+    seen: HashSet<(String, String)>,
+    found: Vec<Finding>,
+}
+
+/// Judges the given names. For each name that appears at all, every export and import of it must be given.
+pub fn judge_references(exports: &[Export], imports: &[Import]) -> Vec<Finding> {
+    let mut names: BTreeMap<&str, Name<'_>> = BTreeMap::new();
+    for (name, export) in exports.iter().filter_map(|export| Some((export.name.as_deref()?, export))) {
+        let uses = names.entry(name).or_insert_with(|| Name { name, ..Name::default() });
+        match export.by.origin {
+            Origin::Leftover => uses.gone.push(export),
+            _ => uses.live.push(&export.by),
+        }
+    }
+    for import in imports {
+        if let Some(uses) = import.name.as_deref().and_then(|name| names.get_mut(name)) {
+            uses.importers.push(&import.by);
+        }
+    }
+    for uses in names.values_mut() {
+        uses.live.sort_by_key(|party| order(party));
+        uses.gone.sort_by_key(|export| order(&export.by));
+        uses.importers.sort_by_key(|party| order(party));
+    }
+    let verdicts_of = |rule: &&'static Rule| {
+        let mut verdicts = Verdicts { rule, seen: HashSet::new(), found: Vec::new() };
+        if let Check::Name(check) = rule.check {
+            names.values().for_each(|uses| check(uses, &mut verdicts));
+        }
+        verdicts.found
+    };
+    ALL.iter().flat_map(verdicts_of).collect()
+}
+
+fn order(party: &Party) -> (&str, &str, &str, Option<u32>) {
+    (&party.repo, &party.file, &party.stack, party.line)
+}
+
+impl Verdicts {
+    /// Reports `party` once for the name. `rests_on` is the other template without which there would be no finding.
+    pub fn add(&mut self, name: &str, party: &Party, rests_on: Option<&Party>, message: String) {
+        let assembly = party.assembly.as_deref().unwrap_or_default();
+        let fingerprint = fingerprint(&[self.rule.id, assembly, &party.stack, name]);
+        let may_be_flagged = party.origin != Origin::Unverified && !party.is_unselected;
+        if may_be_flagged && self.seen.insert((party.repo.clone(), fingerprint.clone())) {
+            self.found.push(Finding {
+                line: party.line,
+                stack: Some(party.stack.clone()),
+                assembly: party.assembly.clone(),
+                export: Some(name.to_owned()),
+                evidence: party.evidence.clone(),
+                rests_on: rests_on.cloned().map(Box::new),
+                ..Finding::new(self.rule, &party.repo, &party.file, message, fingerprint)
+            });
+        }
+    }
+}

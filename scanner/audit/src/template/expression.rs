@@ -1,0 +1,124 @@
+//! Evaluates `Ref`, `Fn::Join` and `Fn::Sub` over what is known about a stack.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+
+use crate::limits;
+
+/// What is known about the stack that a template is deployed as.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    pub stack_name: Option<&'a str>,
+    pub account: Option<&'a str>,
+    pub region: Option<&'a str>,
+}
+
+impl Scope<'_> {
+    pub(super) fn evaluate(&self, expression: &Value) -> Option<String> {
+        Evaluation { scope: self, unknown: None }.text(expression)
+    }
+
+    pub(super) fn sketch(&self, expression: &Value) -> Option<String> {
+        Evaluation { scope: self, unknown: Some("?") }.text(expression)
+    }
+}
+
+struct Evaluation<'a> {
+    scope: &'a Scope<'a>,
+    /// What stands for a part that cannot be known. Without it, such a part makes the whole unknown.
+    unknown: Option<&'a str>,
+}
+
+impl Evaluation<'_> {
+    fn text(&self, expression: &Value) -> Option<String> {
+        let known = match expression {
+            Value::String(text) => Some(text.clone()),
+            Value::Number(number) if !number.is_f64() => Some(number.to_string()),
+            Value::Bool(flag) => Some(flag.to_string()),
+            Value::Object(call) if call.len() == 1 => {
+                call.iter().find_map(|(name, argument)| self.call(name, argument))
+            }
+            _ => None,
+        };
+        known.and_then(bounded).or(self.unknown.map(str::to_owned))
+    }
+
+    fn call(&self, function: &str, argument: &Value) -> Option<String> {
+        match (function, argument, argument.as_array().map(Vec::as_slice)) {
+            ("Ref", Value::String(name), _) => self.parameter(name),
+            ("Fn::Sub", Value::String(pattern), _) => self.substitute(pattern, &Map::new()),
+            ("Fn::Sub", _, Some([Value::String(pattern), Value::Object(names)])) => self.substitute(pattern, names),
+            ("Fn::Join", _, Some([Value::String(separator), Value::Array(parts)])) => {
+                parts.iter().enumerate().try_fold(String::new(), |joined, (index, part)| {
+                    bounded(joined + if index == 0 { "" } else { separator } + &self.text(part)?)
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn parameter(&self, name: &str) -> Option<String> {
+        let value = match name {
+            "AWS::StackName" => self.scope.stack_name,
+            "AWS::AccountId" => self.scope.account,
+            "AWS::Region" => self.scope.region,
+            _ => None,
+        };
+        value.or(self.unknown).map(str::to_owned)
+    }
+
+    fn substitute(&self, pattern: &str, names: &Map<String, Value>) -> Option<String> {
+        // Evaluated once each, or nested substitutions would take exponential time.
+        let values: HashMap<&str, Option<String>> = names.iter().map(|(name, it)| (&**name, self.text(it))).collect();
+        let (mut result, mut rest) = (String::new(), pattern);
+        while let Some((literal, after)) = rest.split_once("${") {
+            let (name, after) = after.split_once('}')?;
+            let value = match (name.strip_prefix('!'), values.get(name)) {
+                (Some(escaped), _) => format!("${{{escaped}}}"),
+                (None, Some(value)) => value.clone()?,
+                (None, None) => self.parameter(name.trim())?,
+            };
+            result = bounded(result + literal + &value)?;
+            rest = after;
+        }
+        Some(result + rest)
+    }
+}
+
+fn bounded(text: String) -> Option<String> {
+    (text.len() <= limits::EVALUATED_BYTES).then_some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Scope;
+
+    const SCOPE: Scope = Scope { stack_name: Some("Data"), account: Some("012345678901"), region: None };
+
+    #[test]
+    fn names_over_the_stack_are_evaluated() {
+        let joined = json!({"Fn::Join": [":", [{"Ref": "AWS::StackName"}, {"Fn::Sub": "${AWS::AccountId}-${!x}"}, 7]]});
+        assert_eq!(SCOPE.evaluate(&joined).unwrap(), "Data:012345678901-${x}:7");
+        let with_names = json!({"Fn::Sub": ["${B}${A}", {"B": "b-", "A": {"Ref": "AWS::StackName"}}]});
+        assert_eq!(SCOPE.evaluate(&with_names).unwrap(), "b-Data");
+    }
+
+    #[test]
+    fn one_unknown_part_makes_the_name_unknown() {
+        for name in
+            [json!({"Fn::Sub": "${AWS::Region}-a"}), json!({"Ref": "Parameter"}), json!({"Fn::If": ["C", "a", "b"]})]
+        {
+            assert_eq!(SCOPE.evaluate(&name), None);
+        }
+        assert_eq!(SCOPE.sketch(&json!({"Fn::Sub": "${AWS::Region}-a"})).unwrap(), "?-a");
+    }
+
+    #[test]
+    fn doubling_substitutions_end() {
+        let bomb = (0..40).fold(json!("x"), |inner, _| json!({"Fn::Sub": ["${A}${A}", {"A": inner}]}));
+        assert_eq!(SCOPE.evaluate(&bomb), None);
+    }
+}

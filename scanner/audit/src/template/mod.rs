@@ -1,0 +1,163 @@
+//! A CloudFormation template: its outline is parsed, and property values stay as text until someone needs them.
+
+mod expression;
+mod references;
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use indexmap::IndexMap;
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+
+pub use expression::Scope;
+
+use crate::document::{Document, Object, ReadError, Shallow, Span, Text};
+
+static ASSET_PATH: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("aws:asset:path"));
+
+pub struct Template {
+    pub document: Arc<Document>,
+    pub resources: Object<Resource>,
+    pub outputs: Object<Output>,
+    /// The argument of each `Fn::ImportValue`.
+    pub imports: Vec<Span>,
+    /// Whether `Fn::ForEach` or `Fn::Transform` adds resources or outputs that only CloudFormation will see.
+    pub has_macros: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase", expecting = "a resource")]
+pub struct Resource {
+    #[serde(rename = "Type")]
+    pub kind: Text,
+    properties: Option<Shallow>,
+    metadata: Option<Shallow>,
+    update_policy: Option<Shallow>,
+    creation_policy: Option<Shallow>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase", expecting = "an output")]
+pub struct Output {
+    value: Option<Shallow>,
+    export: Option<Export>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase", expecting = "an export")]
+struct Export {
+    name: Option<Shallow>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Outline {
+    resources: Option<Section<Resource>>,
+    outputs: Option<Section<Output>>,
+    conditions: Option<Shallow>,
+    mappings: Option<Shallow>,
+    metadata: Option<Shallow>,
+    parameters: Option<Shallow>,
+}
+
+impl Template {
+    pub fn parse(document: Document) -> Result<Self, ReadError> {
+        let document = document.translate_yaml()?;
+        let outline: Outline = document.parse()?;
+        let (resources, outputs) = (outline.resources.unwrap_or_default(), outline.outputs.unwrap_or_default());
+        let has_macros = !resources.macros.is_empty() || !outputs.macros.is_empty();
+        let parts = (resources.entries.values())
+            .flat_map(|it| [it.properties, it.metadata, it.update_policy, it.creation_policy])
+            .chain(outputs.entries.values().map(|output| output.value))
+            .chain([outline.conditions, outline.mappings, outline.metadata, outline.parameters])
+            .flatten()
+            .chain(resources.macros.into_iter().chain(outputs.macros));
+        let mut imports = Vec::new();
+        for Shallow(part) in parts {
+            references::find_imports(&document, part, &mut imports)?;
+        }
+        Ok(Self {
+            document: Arc::new(document),
+            resources: resources.entries,
+            outputs: outputs.entries,
+            imports,
+            has_macros,
+        })
+    }
+
+    /// The resource's `aws:asset:path` metadata.
+    pub fn asset_path(&self, resource: &Resource) -> Option<Text> {
+        let Shallow(metadata) = resource.metadata.filter(|part| self.document.may_mention(part.0, &ASSET_PATH))?;
+        self.document.parse_part(self.member(metadata, "aws:asset:path")?).ok()
+    }
+
+    pub fn property(&self, resource: &Resource, name: &str) -> Option<Span> {
+        self.member(resource.properties?.0, name)
+    }
+
+    /// The text that an expression stands for, where the template and `scope` settle it.
+    pub fn evaluate(&self, expression: Span, scope: &Scope<'_>) -> Option<String> {
+        scope.evaluate(&self.document.parse_part(expression).ok()?)
+    }
+
+    /// The same, with `?` for each part that is not settled.
+    pub fn sketch(&self, expression: Span, scope: &Scope<'_>) -> Option<String> {
+        scope.sketch(&self.document.parse_part(expression).ok()?)
+    }
+
+    fn member(&self, object: Span, name: &str) -> Option<Span> {
+        self.document.parse_part::<Object<Span>>(object).ok()?.get(name).copied()
+    }
+}
+
+impl Resource {
+    pub fn is_nested_stack(&self) -> bool {
+        &*self.kind == "AWS::CloudFormation::Stack"
+    }
+}
+
+impl Output {
+    /// The expression that names this output's export.
+    pub fn export_name(&self) -> Option<Span> {
+        Some(self.export.as_ref()?.name?.0)
+    }
+}
+
+/// `Resources` or `Outputs`, in which `Fn::ForEach` and `Fn::Transform` may stand among the entries.
+struct Section<T> {
+    entries: Object<T>,
+    macros: Vec<Shallow>,
+}
+
+impl<T> Default for Section<T> {
+    fn default() -> Self {
+        Self { entries: IndexMap::new(), macros: Vec::new() }
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Section<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Section<T> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a map of logical ids")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(key) = map.next_key::<Text>()? {
+            if key.starts_with("Fn::") {
+                self.macros.push(map.next_value()?);
+            } else {
+                self.entries.insert(key, map.next_value()?);
+            }
+        }
+        Ok(self)
+    }
+}

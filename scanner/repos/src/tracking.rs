@@ -1,0 +1,18 @@
+//! Asks git about a user's own checkout, without changing it.
+
+use std::path::Path;
+
+use git2::{ErrorCode, Repository};
+
+/// Whether the modification time of the real path `file` dates its content. It does not when git tracks the file, nor
+/// when git cannot say.
+pub fn has_own_time(file: &Path) -> bool {
+    let repository = match Repository::discover(file.parent().unwrap_or(file)) {
+        Ok(repository) => repository,
+        Err(error) => return error.code() == ErrorCode::NotFound,
+    };
+    let relative = repository.workdir().and_then(|top| file.strip_prefix(top.canonicalize().ok()?).ok());
+    relative.is_none_or(|relative| {
+        repository.index().is_ok_and(|index| (0..=3).all(|stage| index.get_path(relative, stage).is_none()))
+    })
+}
