@@ -1,0 +1,1 @@
+exports.handler = async ({ sku }) => ({ table: process.env.TABLE, sku });

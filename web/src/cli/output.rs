@@ -1,0 +1,87 @@
+//! Printing a report, and the exit code that follows from it.
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use cdkfleet_audit::report::{self, Report, Severity, printable};
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+#[derive(Args)]
+pub struct Output {
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Also list resources and outputs. In CSV, list the resources instead of the findings
+    #[arg(long)]
+    pub resources: bool,
+    /// Exit with 1 for a finding at or above this severity: low, medium, high or critical
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+    /// Exit with 1 when anything could not be checked
+    #[arg(long)]
+    fail_on_unchecked: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    Csv,
+}
+
+impl Output {
+    pub fn print(&self, report: &Report) -> Result<()> {
+        match self.format {
+            Format::Text => {
+                let mut out = BufWriter::new(anstream::stdout().lock());
+                ignore_closed_pipe(report::write_text(report, &mut out).and_then(|()| out.flush()))?;
+            }
+            Format::Json => to_stdout(|out| {
+                serde_json::to_writer_pretty(&mut *out, report).map_err(io::Error::from).and_then(|()| writeln!(out))
+            })?,
+            Format::Sarif => to_stdout(|out| report::write_sarif(report, out))?,
+            Format::Csv => to_stdout(|out| report::write_csv(report, self.resources, out))?,
+        }
+        // A table has no place for these, and whoever redirects a report should still hear that it is empty.
+        if self.format == Format::Csv || (self.format != Format::Text && report.assemblies.is_empty()) {
+            for it in &report.unchecked {
+                eprintln!("not checked: {}", printable(&format!("{}/{}: {}", it.repo, it.path, it.reason)));
+            }
+        }
+        Ok(())
+    }
+
+    /// `failures` are the repositories that could not be read at all, and `is_refused` is the command's own verdict.
+    pub fn exit_code(&self, report: &Report, failures: &[String], is_refused: bool) -> ExitCode {
+        failures.iter().for_each(|failure| super::complain(failure));
+        let is_too_severe = self.fail_on.is_some_and(|bar| report.findings.iter().any(|it| it.severity >= bar));
+        let is_too_unsure = self.fail_on_unchecked && !report.unchecked.is_empty();
+        ExitCode::from(if failures.is_empty() {
+            u8::from(is_refused || is_too_severe || is_too_unsure)
+        } else {
+            super::FAILED
+        })
+    }
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    Ok(ignore_closed_pipe(write(&mut out).and_then(|()| out.flush()))?)
+}
+
+/// A reader such as `head` may stop early.
+fn ignore_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// A bar that draws only on a terminal.
+pub fn progress(repositories: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} repositories  {elapsed}  {wide_msg}");
+    let bar = ProgressBar::new(repositories as u64).with_style(style.expect("a valid template"));
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(std::time::Duration::from_millis(120));
+    }
+    bar.with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,83 @@
+//! One error type for every handler: JSON under /api, and a page elsewhere.
+
+use askama::Template;
+use axum::Json;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::view::{self, Shell};
+use crate::store::paging::ListError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("The server could not answer. Its log has the cause.")]
+    Internal,
+}
+
+#[derive(Template)]
+#[template(path = "error.html")]
+struct ErrorPage {
+    shell: Shell,
+    title: &'static str,
+    message: String,
+}
+
+impl Error {
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!("{cause:#}");
+        Self::Internal
+    }
+
+    fn status(&self) -> StatusCode {
+        match self {
+            Self::BadRequest(_) => StatusCode::BAD_REQUEST,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<ListError> for Error {
+    fn from(error: ListError) -> Self {
+        match error {
+            ListError::BadParameter(message) => Self::BadRequest(message),
+            ListError::Database(error) => error.into(),
+        }
+    }
+}
+
+impl IntoResponse for Error {
+    /// The body is left to `render`, which knows who is asking.
+    fn into_response(self) -> Response {
+        (self.status(), axum::Extension(self)).into_response()
+    }
+}
+
+pub async fn render(request: Request, next: Next) -> Response {
+    let is_api = request.uri().path().starts_with("/api/");
+    let mut response = next.run(request).await;
+    let Some(error) = response.extensions_mut().remove::<Error>() else { return response };
+    let (status, message) = (error.status(), error.to_string());
+    if is_api {
+        return (status, Json(serde_json::json!({"error": message}))).into_response();
+    }
+    let title = status.canonical_reason().unwrap_or_default();
+    (status, view::page(ErrorPage { shell: Shell::default(), title, message })).into_response()
+}

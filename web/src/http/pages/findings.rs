@@ -1,0 +1,48 @@
+//! What is wrong, and the evidence for it.
+
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::response::Html;
+use cdkfleet_audit::report::Gate;
+use cdkfleet_audit::rules;
+
+use crate::http::api::{FindingDetail, finding_detail};
+use crate::http::error::Result;
+use crate::http::view::{self, Shell};
+use crate::store::paging::{Page, Params};
+use crate::store::rows::{FindingState, RecordedFinding};
+use crate::store::{Store, lists};
+
+#[derive(Template)]
+#[template(path = "findings.html")]
+struct ListPage {
+    shell: Shell,
+    params: Params,
+    findings: Page<RecordedFinding>,
+    total: i64,
+    unchecked: i64,
+    rule_ids: Vec<&'static str>,
+}
+
+#[derive(Template)]
+#[template(path = "finding.html")]
+struct DetailPage {
+    shell: Shell,
+    detail: FindingDetail,
+}
+
+pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+    let same_repo = Params::of(&[("repo", params.get("repo"))]);
+    let (findings, total, unchecked) = tokio::try_join!(
+        store.page(&lists::FINDINGS, &params),
+        store.count(&lists::FINDINGS, &params),
+        store.count(&lists::UNCHECKED, &same_repo),
+    )?;
+    let mut rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();
+    rule_ids.sort_unstable();
+    view::page(ListPage { shell, params, findings, total, unchecked, rule_ids })
+}
+
+pub async fn detail(State(store): State<Store>, shell: Shell, Path(fingerprint): Path<String>) -> Result<Html<String>> {
+    view::page(DetailPage { shell, detail: finding_detail(&store, &fingerprint).await? })
+}

@@ -1,0 +1,160 @@
+//! Repositories, down to app and stack.
+
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::response::Html;
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, Resource, Stack, Unchecked};
+
+use crate::http::error::{Error, Result};
+use crate::http::view::{self, Shell};
+use crate::store::paging::{Page, Params};
+use crate::store::rows::{RecordedExport, RecordedFinding, Repository, Scan};
+use crate::store::{Store, lists};
+
+#[derive(Template)]
+#[template(path = "repos.html")]
+struct ListPage {
+    shell: Shell,
+    params: Params,
+    repos: Page<Repository>,
+}
+
+#[derive(Template)]
+#[template(path = "repo.html")]
+struct RepositoryPage {
+    shell: Shell,
+    params: Params,
+    repo: Repository,
+    assemblies: Page<AssemblyRow>,
+    stacks: Page<Stack>,
+    unchecked: Page<Unchecked>,
+    scans: Page<Scan>,
+}
+
+#[derive(Template)]
+#[template(path = "scans.html")]
+struct ScansPage {
+    shell: Shell,
+    params: Params,
+    repo: Repository,
+    scans: Page<Scan>,
+}
+
+#[derive(Template)]
+#[template(path = "app.html")]
+struct AppPage {
+    shell: Shell,
+    params: Params,
+    assembly: AssemblyRow,
+    stacks: Page<Stack>,
+    findings: Page<RecordedFinding>,
+}
+
+#[derive(Template)]
+#[template(path = "stack.html")]
+struct StackPage {
+    shell: Shell,
+    params: Params,
+    /// The repository, assembly and stack, as every list takes them.
+    scope: Params,
+    /// None for a leftover.
+    stack: Option<Stack>,
+    /// Why the page may show less than there is.
+    caveat: Option<String>,
+    findings: Page<RecordedFinding>,
+    resources: Page<Resource>,
+    outputs: Page<Output>,
+    exports: Page<RecordedExport>,
+    imports: Page<Import>,
+}
+
+async fn find(store: &Store, name: &str) -> Result<Repository> {
+    let found = store.first(&lists::REPOSITORIES, &Params::of(&[("name", name)])).await?;
+    found.ok_or_else(|| Error::NotFound(format!("No repository named `{name}` is recorded.")))
+}
+
+async fn find_assembly(store: &Store, repo: &str, path: &str) -> Result<Option<AssemblyRow>> {
+    let found = store.first(&lists::ASSEMBLIES, &Params::of(&[("repo", repo), ("path", path)])).await?;
+    Ok(found.filter(|assembly| assembly.path == path))
+}
+
+pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+    view::page(ListPage { shell, repos: store.page(&lists::REPOSITORIES, &params).await?, params })
+}
+
+pub async fn repository(
+    State(store): State<Store>,
+    shell: Shell,
+    Path(name): Path<String>,
+    params: Params,
+) -> Result<Html<String>> {
+    let scope = Params::of(&[("repo", &name)]);
+    view::page(RepositoryPage {
+        shell,
+        repo: find(&store, &name).await?,
+        assemblies: store.page(&lists::ASSEMBLIES, &scope.with("limit", "1000")).await?,
+        stacks: store.page(&lists::STACKS, &params.within("repo", &name)).await?,
+        unchecked: store.page(&lists::UNCHECKED, &scope.with("limit", "10")).await?,
+        scans: store.page(&lists::SCANS, &scope.with("limit", "5")).await?,
+        params,
+    })
+}
+
+pub async fn scans(
+    State(store): State<Store>,
+    shell: Shell,
+    Path(name): Path<String>,
+    params: Params,
+) -> Result<Html<String>> {
+    let (repo, scans) = (find(&store, &name).await?, store.page(&lists::SCANS, &params.within("repo", &name)).await?);
+    view::page(ScansPage { shell, params, repo, scans })
+}
+
+pub async fn app(
+    State(store): State<Store>,
+    shell: Shell,
+    Path(repo): Path<String>,
+    params: Params,
+) -> Result<Html<String>> {
+    let path = params.get("assembly");
+    let assembly = find_assembly(&store, &repo, path).await?;
+    view::page(AppPage {
+        shell,
+        assembly: assembly
+            .ok_or_else(|| Error::NotFound(format!("The latest scan of `{repo}` has no assembly at `{path}`.")))?,
+        stacks: store.page(&lists::STACKS, &params.within("repo", &repo)).await?,
+        findings: store
+            .page(&lists::FINDINGS, &Params::of(&[("repo", &repo), ("assembly", path), ("limit", "20")]))
+            .await?,
+        params,
+    })
+}
+
+pub async fn stack(
+    State(store): State<Store>,
+    shell: Shell,
+    Path(repo): Path<String>,
+    params: Params,
+) -> Result<Html<String>> {
+    let (assembly, id) = (params.get("assembly"), params.get("stack"));
+    let scope = Params::of(&[("repo", &repo), ("assembly", assembly), ("stack", id)]);
+    let all = scope.with("limit", "1000");
+    let page = StackPage {
+        shell,
+        stack: store.first(&lists::STACKS, &scope.with("stack", "").with("id", id)).await?,
+        caveat: find_assembly(&store, &repo, assembly).await?.and_then(|assembly| assembly.reason),
+        findings: store.page(&lists::FINDINGS, &scope.with("limit", "20")).await?,
+        resources: store.page(&lists::RESOURCES, &params.within("repo", &repo)).await?,
+        outputs: store.page(&lists::OUTPUTS, &all).await?,
+        exports: store.page(&lists::EXPORTS, &all).await?,
+        imports: store.page(&lists::IMPORTS, &all).await?,
+        params: params.clone(),
+        scope,
+    };
+    let is_known = page.stack.is_some()
+        || !(page.findings.items.is_empty() && page.outputs.items.is_empty() && page.resources.items.is_empty());
+    if id.is_empty() || !is_known {
+        return Err(Error::NotFound(format!("The latest scan of `{repo}` has no stack `{id}`.")));
+    }
+    view::page(page)
+}

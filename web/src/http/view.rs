@@ -1,0 +1,89 @@
+//! What every page shares: the frame, links, and the wording of counts and times.
+
+use askama::Template;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::response::Html;
+use cdkfleet_audit::report::Party;
+use chrono::{DateTime, Utc};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::error::{Error, Result};
+use crate::store::paging::Params;
+
+pub const SECTIONS: [(&str, &str); 4] =
+    [("/", "Overview"), ("/findings", "Findings"), ("/exports", "Exports"), ("/repos", "Repositories")];
+
+/// The frame around a page.
+#[derive(Default)]
+pub struct Shell {
+    path: String,
+}
+
+impl Shell {
+    pub fn is_in(&self, section: &str) -> bool {
+        self.path == section || (section != "/" && self.path.starts_with(section))
+    }
+
+    /// This page with other parameters.
+    pub fn here(&self, params: Params) -> String {
+        format!("{}?{params}", self.path)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Shell {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Ok(Self { path: parts.uri.path().to_owned() })
+    }
+}
+
+pub fn page(template: impl Template) -> Result<Html<String>> {
+    template.render().map(Html).map_err(Error::internal)
+}
+
+pub fn link(path: &str, pairs: &[(&str, &str)]) -> String {
+    format!("{path}?{}", Params::of(pairs))
+}
+
+pub fn repo_link(repo: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    format!("/repos/{}", utf8_percent_encode(repo, ESCAPED))
+}
+
+pub fn app_link(repo: &str, assembly: &str) -> String {
+    link(&format!("{}/app", repo_link(repo)), &[("assembly", assembly)])
+}
+
+pub fn stack_link(repo: &str, assembly: &Option<String>, id: &str) -> String {
+    link(&format!("{}/stack", repo_link(repo)), &[("assembly", assembly.as_deref().unwrap_or_default()), ("stack", id)])
+}
+
+pub fn party_link(party: &Party) -> String {
+    stack_link(&party.repo, &party.assembly, &party.stack)
+}
+
+pub fn environment(account: &Option<String>, region: &Option<String>) -> String {
+    format!("{} / {}", account.as_deref().unwrap_or("any account"), region.as_deref().unwrap_or("any region"))
+}
+
+pub fn counted(count: &i64, one: &str, many: &str) -> String {
+    format!("{count} {}", if *count == 1 { one } else { many })
+}
+
+pub fn ago(time: &DateTime<Utc>) -> String {
+    match (Utc::now() - *time).num_minutes() {
+        ..1 => "just now".to_owned(),
+        minutes @ ..60 => counted(&minutes, "minute ago", "minutes ago"),
+        minutes @ ..2880 => counted(&(minutes / 60), "hour ago", "hours ago"),
+        minutes => counted(&(minutes / 1440), "day ago", "days ago"),
+    }
+}
+
+/// Only for the project's own Markdown, since it lets HTML through.
+pub fn own_markdown(text: &'static str) -> String {
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, pulldown_cmark::Parser::new(text));
+    html
+}

@@ -1,0 +1,4 @@
+//! Work that joins the scanner crates to the store.
+
+pub mod directories;
+pub mod scan;

@@ -1,0 +1,16 @@
+//! cdkfleet audits a fleet of AWS CDK monorepos. docs/architecture.md has the map.
+
+mod cli;
+mod config;
+mod http;
+mod jobs;
+mod store;
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    cli::run()
+}

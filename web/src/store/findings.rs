@@ -1,0 +1,105 @@
+//! A finding's life: opened, fixed, reopened, or unconfirmed while its evidence cannot be read.
+
+use cdkfleet_audit::report::{Excerpt, Finding};
+use serde::Serialize;
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::json;
+
+/// What one pass has looked at, and so may close.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// The assemblies of one repository, whose scan is being recorded.
+    Repository(&'a String),
+    /// These export names in every repository, after scans of the repositories in `rescanned`.
+    Names { names: &'a [String], rescanned: &'a [String] },
+}
+
+/// The findings of one pass, ready to be sent.
+pub struct Seen {
+    pub batches: Vec<(i32, String)>,
+    repos: Vec<String>,
+    identities: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    finding: &'a Finding,
+    qualified: String,
+    evidence: &'a Option<Excerpt>,
+    rests_on: Option<Value>,
+}
+
+impl Seen {
+    pub fn new(findings: &[Finding]) -> sqlx::Result<Self> {
+        let mut rows: Vec<Row<'_>> = (findings.iter())
+            .map(|finding| Row {
+                finding,
+                qualified: finding.qualified_fingerprint(),
+                evidence: &finding.evidence,
+                rests_on: finding
+                    .rests_on
+                    .as_ref()
+                    .map(|it| json!({"repo": it.repo, "file": it.file, "stack": it.stack})),
+            })
+            .collect();
+        // Scans that insert the same fingerprints in the same order wait for each other instead of deadlocking.
+        rows.sort_by_key(|row| (&row.finding.fingerprint, &row.finding.repo));
+        let (repos, identities) = findings.iter().map(|it| (it.repo.clone(), it.fingerprint.clone())).unzip();
+        Ok(Self { batches: json::batches(&rows)?, repos, identities })
+    }
+}
+
+const SEEN: &str = "jsonb_to_recordset($1::jsonb) AS seen (
+    repo text, fingerprint text, qualified text, rule text, severity text, gate text, assembly text, stack text,
+    file text, line integer, export text, message text, help text, evidence jsonb, rests_on jsonb)";
+const DETAILS: [&str; 12] = [
+    "rule", "severity", "gate", "assembly", "stack", "file", "line", "export", "message", "help", "evidence",
+    "rests_on",
+];
+
+/// Makes `seen` the open findings of `scope`. Returns the repositories whose findings were closed.
+pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &Seen) -> sqlx::Result<Vec<String>> {
+    let (source, column, keys, rescanned) = match scope {
+        Scope::Repository(repo) => ("assembly", "repo", std::slice::from_ref(repo), std::slice::from_ref(repo)),
+        Scope::Names { names, rescanned } => ("references", "export", names, rescanned),
+    };
+    let details = |prefix: &str| DETAILS.map(|column| format!("{prefix}{column}")).join(", ");
+    let (columns, stored, given) = (details(""), details("f."), details("seen."));
+    for (_, batch) in &seen.batches {
+        let update = format!(
+            "UPDATE findings f SET ({columns}) = ({given}), state = 'open', last_seen = NULL, fixed_at = NULL,
+                 reopened_at = CASE WHEN f.state = 'fixed' THEN now() ELSE f.reopened_at END
+             FROM {SEEN} WHERE (f.repo, f.identity) = (seen.repo, seen.fingerprint)
+                 AND (f.state <> 'open' OR ({stored}) IS DISTINCT FROM ({given}))"
+        );
+        sqlx::query(AssertSqlSafe(update)).bind(batch).execute(&mut *connection).await?;
+        for fingerprint in ["fingerprint", "qualified"] {
+            let insert = format!(
+                "INSERT INTO findings (repo, identity, fingerprint, source, {columns})
+                 SELECT seen.repo, seen.fingerprint, seen.{fingerprint}, $2, {given} FROM {SEEN} ON CONFLICT DO NOTHING"
+            );
+            sqlx::query(AssertSqlSafe(insert)).bind(batch).bind(source).execute(&mut *connection).await?;
+        }
+    }
+
+    let close = format!(
+        "WITH unseen AS (
+             SELECT f.id,
+                 CASE WHEN is_in_blind_spot(f.repo, f.file, f.stack)
+                        OR is_in_blind_spot(f.rests_on ->> 'repo', f.rests_on ->> 'file', f.rests_on ->> 'stack')
+                      THEN 'unconfirmed' ELSE 'fixed' END AS state,
+                 CASE WHEN r.name = ANY($3) THEN r.previous_scan_at ELSE r.scanned_at END AS last_scan
+             FROM findings f JOIN repositories r ON r.name = f.repo
+             WHERE f.source = $1 AND f.{column} = ANY($2) AND f.state IN ('open', 'unconfirmed')
+               AND (f.repo, f.identity) NOT IN (SELECT * FROM unnest($4::text[], $5::text[])))
+         UPDATE findings f SET state = unseen.state,
+             fixed_at = CASE WHEN unseen.state = 'fixed' THEN now() END,
+             last_seen = coalesce(f.last_seen, greatest(f.first_seen, f.reopened_at, unseen.last_scan))
+         FROM unseen WHERE f.id = unseen.id AND f.state <> unseen.state RETURNING f.repo"
+    );
+    let close = sqlx::query_scalar(AssertSqlSafe(close)).bind(source).bind(keys).bind(rescanned);
+    close.bind(&seen.repos).bind(&seen.identities).fetch_all(connection).await
+}

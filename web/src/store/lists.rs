@@ -1,0 +1,164 @@
+//! Every list that the pages and the API offer.
+
+use std::marker::PhantomData;
+
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, Resource, Stack, Unchecked};
+
+use super::paging::{Filter, List, Sort};
+use super::rows::{FindingEvent, RecordedExport, RecordedFinding, Repository, Scan};
+
+const NO_EXTRAS: &str = "'{}'::jsonb";
+const YES_OR_NO: &[&str] = &["true", "false"];
+
+const REPO: Filter = Filter::new("repo", "The repository's name", "t.repo = ?");
+const ASSEMBLY: Filter = Filter::new("assembly", "The assembly's path", "t.assembly = ?");
+const STACK: Filter = Filter::new("stack", "The stack's id", "t.stack = ?");
+const ACCOUNT: Filter = Filter::new("account", "The AWS account id", "t.account = ?");
+const REGION: Filter = Filter::new("region", "The AWS region", "t.region = ?");
+const EXPORT_NAME: Filter = Filter::new("name", "The export's exact name", "t.name = ?");
+const STALE: Filter = Filter::new("stale", "Whether it is stale", "t.stale = ?::boolean").one_of(YES_OR_NO);
+
+macro_rules! search {
+    ($columns:literal) => {
+        Filter::new(
+            "q",
+            "Text to search for, in any case",
+            concat!("strpos(lower(concat_ws(' ', ", $columns, ")), lower(trim(?))) > 0"),
+        )
+    };
+}
+
+const fn ascending(name: &'static str, keys: &'static [(&'static str, &'static str)]) -> Sort {
+    Sort { name, keys, is_descending: false }
+}
+
+const NEWEST: Sort = Sort { name: "newest", keys: &[("t.id", "bigint")], is_descending: true };
+const BY_REPO: Sort = ascending("repo", &[("t.repo", "text"), ("t.seq", "integer")]);
+
+/// A table of the inventory, in the report's order.
+const fn inventory<T>(table: &'static str, filters: &'static [Filter]) -> List<T> {
+    List { table, extras: NO_EXTRAS, filters, sorts: &[BY_REPO], row: PhantomData }
+}
+
+pub static REPOSITORIES: List<Repository> = List {
+    table: "repositories",
+    extras: NO_EXTRAS,
+    filters: &[Filter::new("name", "The repository's name", "t.name = ?"), search!("t.name, t.location")],
+    sorts: &[
+        ascending(
+            "worst",
+            &[
+                ("-t.critical", "integer"),
+                ("-t.high", "integer"),
+                ("-t.unchecked", "integer"),
+                ("-t.medium", "integer"),
+                ("-t.low", "integer"),
+                ("t.name", "text"),
+            ],
+        ),
+        ascending("name", &[("t.name", "text")]),
+    ],
+    row: PhantomData,
+};
+
+pub static SCANS: List<Scan> = List {
+    table: "scans",
+    extras: "(SELECT jsonb_build_object('opened', count(*) FILTER (WHERE event IN ('opened', 'reopened')),
+                                        'fixed', count(*) FILTER (WHERE event = 'fixed'))
+              FROM finding_events e WHERE e.repo = t.repo AND e.at >= t.finished_at AND e.at < coalesce(
+                  (SELECT finished_at FROM scans WHERE repo = t.repo AND id > t.id ORDER BY id LIMIT 1), 'infinity'))",
+    filters: &[REPO],
+    sorts: &[NEWEST],
+    row: PhantomData,
+};
+
+pub static ASSEMBLIES: List<AssemblyRow> = inventory(
+    "assemblies",
+    &[
+        REPO,
+        Filter::new("path", "The assembly's path", "t.path = ?"),
+        Filter::new("status", "How much could be read", "t.status = ?").one_of(&["ok", "incomplete", "unverified"]),
+    ],
+);
+
+pub static STACKS: List<Stack> = inventory(
+    "stacks",
+    &[
+        REPO,
+        ASSEMBLY,
+        Filter::new("id", "The stack's id", "t.id = ?"),
+        ACCOUNT,
+        REGION,
+        search!("t.id, t.name, t.file"),
+    ],
+);
+
+pub static RESOURCES: List<Resource> = inventory(
+    "resources",
+    &[REPO, ASSEMBLY, STACK, Filter::new("type", "The resource type", "t.type = ?"), search!("t.logical_id, t.type")],
+);
+
+pub static OUTPUTS: List<Output> = inventory("outputs", &[REPO, ASSEMBLY, STACK, STALE, search!("t.key")]);
+
+pub static IMPORTS: List<Import> = inventory("imports", &[REPO, ASSEMBLY, STACK, EXPORT_NAME, ACCOUNT, REGION]);
+
+pub static UNCHECKED: List<Unchecked> = inventory("unchecked", &[REPO]);
+
+pub static EXPORTS: List<RecordedExport> = List {
+    table: "exports",
+    extras: "(WITH importers AS (
+                  SELECT * FROM imports i WHERE i.name = t.name
+                  AND coalesce(i.account = t.account, true) AND coalesce(i.region = t.region, true))
+              SELECT jsonb_build_object(
+                  'importer_count', (SELECT count(*) FROM importers),
+                  'importers', (SELECT coalesce(jsonb_agg(to_jsonb(i) - 'evidence'), '[]') FROM (
+                      SELECT * FROM importers ORDER BY repo <> t.repo, repo, seq LIMIT 10) i)))",
+    filters: &[REPO, ASSEMBLY, STACK, EXPORT_NAME, STALE, ACCOUNT, REGION, search!("t.name, t.stack, t.key, t.repo")],
+    sorts: &[ascending("stale", &[("NOT t.stale", "boolean"), ("t.repo", "text"), ("t.seq", "integer")]), BY_REPO],
+    row: PhantomData,
+};
+
+pub static FINDINGS: List<RecordedFinding> = List {
+    table: "findings",
+    extras: "jsonb_build_object('last_seen', coalesce(t.last_seen,
+                 (SELECT greatest(scanned_at, t.first_seen, t.reopened_at) FROM repositories WHERE name = t.repo)))",
+    filters: &[
+        Filter {
+            default: Some("open"),
+            ..Filter::new("state", "Where the finding is in its life", "? IN (t.state, 'all')").one_of(&[
+                "open",
+                "unconfirmed",
+                "fixed",
+                "all",
+            ])
+        },
+        Filter::new("severity", "The severity", "t.severity = ?").one_of(&["critical", "high", "medium", "low"]),
+        Filter::new("gate", "The effect on a deploy", "t.gate = ?").one_of(&["refuse", "acknowledge", "none"]),
+        Filter::new("rule", "The rule's id", "t.rule = ?"),
+        Filter::new("fingerprint", "The finding's fingerprint", "t.fingerprint = ?"),
+        Filter::new("export", "The export that the finding is about", "t.export = ?"),
+        REPO,
+        ASSEMBLY,
+        STACK,
+        search!("t.message, t.file, t.stack, t.rule, t.repo"),
+    ],
+    sorts: &[
+        ascending("severity", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
+        NEWEST,
+        ascending("repo", &[("t.repo", "text"), ("t.rank", "smallint"), ("t.id", "bigint")]),
+        ascending("rule", &[("t.rule", "text"), ("t.severity", "text"), ("t.repo", "text"), ("t.id", "bigint")]),
+    ],
+    row: PhantomData,
+};
+
+pub static FINDING_EVENTS: List<FindingEvent> = List {
+    table: "finding_events",
+    extras: NO_EXTRAS,
+    filters: &[Filter::new(
+        "fingerprint",
+        "The finding",
+        "t.finding = (SELECT id FROM findings WHERE fingerprint = ?)",
+    )],
+    sorts: &[NEWEST],
+    row: PhantomData,
+};

@@ -1,0 +1,90 @@
+//! The fleet's totals, now and over time.
+
+use cdkfleet_audit::report::Severity;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use utoipa::ToSchema;
+
+use super::Store;
+
+/// Open findings by severity, and those that could not be rechecked.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+pub struct Counts {
+    pub critical: i64,
+    pub high: i64,
+    pub medium: i64,
+    pub low: i64,
+    pub unconfirmed: i64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Overview {
+    pub repositories: i64,
+    pub assemblies: i64,
+    pub stacks: i64,
+    pub stale_exports: i64,
+    pub unchecked: i64,
+    #[serde(flatten)]
+    pub findings: Counts,
+    /// The last successful scan of the repository that has waited longest for one.
+    pub oldest_scan: Option<DateTime<Utc>>,
+    /// Open findings for each rule, worst first.
+    pub rules: Vec<RuleCount>,
+    /// The last 90 days, oldest first, starting with the state at that time.
+    pub trend: Vec<TrendPoint>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RuleCount {
+    pub rule: String,
+    pub severity: Severity,
+    pub findings: i64,
+    pub repositories: i64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TrendPoint {
+    pub at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub findings: Counts,
+}
+
+impl Counts {
+    pub fn by_severity(&self) -> [(Severity, i64); 4] {
+        use Severity::{Critical, High, Low, Medium};
+        [(Critical, self.critical), (High, self.high), (Medium, self.medium), (Low, self.low)]
+    }
+
+    pub fn open(&self) -> i64 {
+        self.critical + self.high + self.medium + self.low
+    }
+}
+
+impl Store {
+    pub async fn overview(&self) -> sqlx::Result<Overview> {
+        let query = sqlx::query_scalar(
+            "WITH by_repo AS (SELECT rule, severity, count(*) FROM findings WHERE state = 'open' GROUP BY 1, 2, repo),
+                  by_rule AS (SELECT rule, severity, sum(count) AS findings, count(*) AS repositories
+                              FROM by_repo GROUP BY 1, 2),
+                  recent AS (SELECT * FROM finding_counts WHERE at >= coalesce(
+                      (SELECT max(at) FROM finding_counts WHERE at < now() - interval '90 days'), '-infinity')),
+                  -- A few hundred points are enough for any chart: the last of each group stands for it.
+                  trend AS (SELECT DISTINCT ON (tile) * FROM (SELECT *, ntile(300) OVER (ORDER BY at) AS tile FROM recent) tiled
+                            ORDER BY tile, at DESC)
+             SELECT to_json(totals) FROM (
+                 SELECT count(*) AS repositories, min(scanned_at) AS oldest_scan,
+                     coalesce(sum(assemblies), 0) AS assemblies, coalesce(sum(stacks), 0) AS stacks,
+                     coalesce(sum(stale_exports), 0) AS stale_exports, coalesce(sum(unchecked), 0) AS unchecked,
+                     coalesce(sum(critical), 0) AS critical, coalesce(sum(high), 0) AS high,
+                     coalesce(sum(medium), 0) AS medium, coalesce(sum(low), 0) AS low,
+                     coalesce(sum(unconfirmed), 0) AS unconfirmed,
+                     (SELECT coalesce(json_agg(by_rule ORDER BY findings DESC, rule), '[]') FROM by_rule) AS rules,
+                     (SELECT coalesce(json_agg(trend ORDER BY at), '[]') FROM trend) AS trend
+                 FROM repositories) totals",
+        );
+        let Json::<Overview>(mut overview) = query.fetch_one(&self.pool).await?;
+        overview.rules.sort_by_key(|count| std::cmp::Reverse(count.severity));
+        Ok(overview)
+    }
+}

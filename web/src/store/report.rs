@@ -1,0 +1,46 @@
+//! Reads the record back as a report.
+
+use cdkfleet_audit::report::{Report, Unchecked};
+use futures_util::TryStreamExt;
+use serde::de::DeserializeOwned;
+use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::Store;
+
+const IN_REPOS: &str = "($1::text[] IS NULL OR repo = ANY($1))";
+
+impl Store {
+    /// The recorded state of `repos`, or of all repositories, as of one moment.
+    pub async fn report(&self, repos: Option<&[String]>, with_resources: bool) -> sqlx::Result<Report> {
+        let mut snapshot = self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+        let mut report = Report {
+            assemblies: rows_where(&mut snapshot, "assemblies", IN_REPOS, repos).await?,
+            stacks: rows_where(&mut snapshot, "stacks", IN_REPOS, repos).await?,
+            exports: rows_where(&mut snapshot, "exports", IN_REPOS, repos).await?,
+            imports: rows_where(&mut snapshot, "imports", IN_REPOS, repos).await?,
+            unchecked: rows_where(&mut snapshot, "unchecked", IN_REPOS, repos).await?,
+            findings: rows_where(&mut snapshot, "findings", &format!("state = 'open' AND {IN_REPOS}"), repos).await?,
+            ..Report::default()
+        };
+        if with_resources {
+            report.resources = rows_where(&mut snapshot, "resources", IN_REPOS, repos).await?;
+            report.outputs = rows_where(&mut snapshot, "outputs", IN_REPOS, repos).await?;
+        }
+        let doubts = "(SELECT repo, file AS path, 'an earlier ' || rule || ' finding could not be rechecked' AS reason
+                       FROM findings WHERE state = 'unconfirmed')";
+        report.unchecked.extend(rows_where::<Unchecked>(&mut snapshot, doubts, IN_REPOS, repos).await?);
+        report.sort();
+        Ok(report)
+    }
+}
+
+pub(super) async fn rows_where<T: DeserializeOwned + Send + Unpin + 'static>(
+    connection: &mut PgConnection,
+    table: &str,
+    condition: &str,
+    keys: Option<&[String]>,
+) -> sqlx::Result<Vec<T>> {
+    let query = sqlx::query_scalar(AssertSqlSafe(format!("SELECT to_json(t) FROM {table} t WHERE {condition}")));
+    query.bind(keys).persistent(false).fetch(connection).map_ok(|Json(row)| row).try_collect().await
+}

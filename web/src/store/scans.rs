@@ -1,0 +1,193 @@
+//! Writes one repository's scan.
+
+use cdkfleet_audit::RepoAudit;
+use cdkfleet_audit::report::{Excerpt, Party};
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use sqlx::{AssertSqlSafe, FromRow, PgConnection};
+
+use super::findings::{self, Scope};
+use super::{Store, fleet, json};
+
+const INVENTORY: [&str; 8] =
+    ["assemblies", "stacks", "resources", "outputs", "exports", "imports", "unchecked", "blind_spots"];
+
+#[derive(Clone, FromRow)]
+pub struct Location {
+    pub name: String,
+    pub location: String,
+}
+
+pub struct Attempt {
+    pub repository: Location,
+    pub started_at: DateTime<Utc>,
+}
+
+/// A row with the excerpt that reports leave out.
+#[derive(Serialize)]
+struct WithEvidence<'a, T> {
+    #[serde(flatten)]
+    row: &'a T,
+    evidence: &'a Option<Excerpt>,
+}
+
+fn with_evidence<T>(rows: &[T], party: fn(&T) -> &Party) -> Vec<WithEvidence<'_, T>> {
+    rows.iter().map(|row| WithEvidence { row, evidence: &party(row).evidence }).collect()
+}
+
+impl Store {
+    pub async fn locations(&self) -> sqlx::Result<Vec<Location>> {
+        sqlx::query_as("SELECT name, location FROM repositories").fetch_all(&self.pool).await
+    }
+
+    /// Replaces what is known of a repository, wholly or not at all. `judge_fleet` must follow.
+    pub async fn record_scan(&self, attempt: &Attempt, audit: RepoAudit) -> sqlx::Result<()> {
+        let RepoAudit { mut report, blind_spots } = audit;
+        report.sort();
+        let repo = &attempt.repository.name;
+        let tables = [
+            json::batches(&report.assemblies)?,
+            json::batches(&report.stacks)?,
+            json::batches(&report.resources)?,
+            json::batches(&report.outputs)?,
+            json::batches(&with_evidence(&report.exports, |export| &export.by))?,
+            json::batches(&with_evidence(&report.imports, |import| &import.by))?,
+            json::batches(&report.unchecked)?,
+            json::batches(&blind_spots)?,
+        ];
+        let seen = findings::Seen::new(&report.findings)?;
+        let parts = tables.iter().flatten().chain(&seen.batches);
+        let digest = hex::encode(parts.fold(Sha256::new(), |hasher, (_, json)| hasher.chain_update(json)).finalize());
+
+        let mut transaction = self.pool.begin().await?;
+        let Some(previous) = begin_scan(&mut transaction, attempt).await? else { return Ok(()) };
+        let is_changed = previous.digest.as_ref() != Some(&digest);
+        sqlx::query(
+            "WITH scan AS (INSERT INTO scans (repo, started_at, outcome) VALUES ($1, $2, $3))
+             UPDATE repositories SET digest = $4, previous_scan_at = scanned_at, scanned_at = now(), failure = NULL
+             WHERE name = $1",
+        )
+        .bind(repo)
+        .bind(attempt.started_at)
+        .bind(if is_changed { "changed" } else { "unchanged" })
+        .bind(&digest)
+        .execute(&mut *transaction)
+        .await?;
+
+        if is_changed {
+            if previous.digest.is_some() || previous.failure.is_some() {
+                clear_inventory(&mut transaction, repo).await?;
+            }
+            for (table, batches) in INVENTORY.iter().zip(&tables) {
+                for (first, rows) in batches {
+                    insert(&mut transaction, table, repo, *first, rows).await?;
+                }
+            }
+            fleet::queue_names(&mut transaction, repo).await?;
+            findings::reconcile(&mut transaction, Scope::Repository(repo), &seen).await?;
+        } else if previous.failure.is_some() {
+            sqlx::query("DELETE FROM unchecked WHERE repo = $1 AND seq = 0")
+                .bind(repo)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        if is_changed || previous.failure.is_some() {
+            refresh_totals(&mut transaction, std::slice::from_ref(repo)).await?;
+        }
+        transaction.commit().await
+    }
+
+    /// Notes that a scan failed. Its repository keeps the earlier results, and none of its findings change.
+    pub async fn record_failure(&self, attempt: &Attempt, cause: &str) -> sqlx::Result<()> {
+        let repo = &attempt.repository.name;
+        let mut transaction = self.pool.begin().await?;
+        let Some(previous) = begin_scan(&mut transaction, attempt).await? else { return Ok(()) };
+        let aftermath = if previous.digest.is_some() { "; what is shown comes from an earlier scan" } else { "" };
+        sqlx::query(
+            "WITH scan AS (INSERT INTO scans (repo, started_at, outcome, failure) VALUES ($1, $2, 'failed', $3)),
+                  repository AS (UPDATE repositories SET failure = $3 WHERE name = $1)
+             INSERT INTO unchecked (repo, seq, path, reason) VALUES ($1, 0, '.', $3 || $4)
+             ON CONFLICT (repo, seq) DO UPDATE SET reason = excluded.reason",
+        )
+        .bind(repo)
+        .bind(attempt.started_at)
+        .bind(cause.replace('\0', "\u{fffd}"))
+        .bind(aftermath)
+        .execute(&mut *transaction)
+        .await?;
+        refresh_totals(&mut transaction, std::slice::from_ref(repo)).await?;
+        transaction.commit().await
+    }
+
+    /// Removes a repository with its history, and says whether there was one.
+    pub async fn forget(&self, repo: &str) -> sqlx::Result<bool> {
+        let mut transaction = self.pool.begin().await?;
+        fleet::hold_off_judging(&mut transaction).await?;
+        let deleted =
+            sqlx::query("DELETE FROM repositories WHERE name = $1").bind(repo).execute(&mut *transaction).await?;
+        clear_inventory(&mut transaction, repo).await?;
+        transaction.commit().await?;
+        self.judge_fleet().await?;
+        Ok(deleted.rows_affected() > 0)
+    }
+}
+
+#[derive(FromRow)]
+struct Previous {
+    digest: Option<String>,
+    failure: Option<String>,
+}
+
+/// Locks the repository's row. None means that a scan which began later has already been recorded.
+async fn begin_scan(connection: &mut PgConnection, attempt: &Attempt) -> sqlx::Result<Option<Previous>> {
+    fleet::hold_off_judging(connection).await?;
+    let Location { name, location } = &attempt.repository;
+    let previous = sqlx::query_as(
+        "INSERT INTO repositories (name, location) VALUES ($1, $2)
+         ON CONFLICT (name) DO UPDATE SET location = $2 RETURNING digest, failure",
+    );
+    let previous = previous.bind(name).bind(location).fetch_one(&mut *connection).await?;
+    // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
+    let overtaken = sqlx::query_scalar(
+        "SELECT started_at > $2 AND started_at <= $3 FROM scans WHERE repo = $1 ORDER BY id DESC LIMIT 1",
+    );
+    let overtaken = overtaken.bind(name).bind(attempt.started_at).bind(Utc::now()).fetch_optional(connection).await?;
+    Ok((overtaken != Some(true)).then_some(previous))
+}
+
+async fn clear_inventory(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
+    fleet::queue_names(connection, repo).await?;
+    let deletes = INVENTORY.map(|table| format!("from_{table} AS (DELETE FROM {table} WHERE repo = $1)"));
+    sqlx::query(AssertSqlSafe(format!("WITH {} SELECT", deletes.join(", "))))
+        .bind(repo)
+        .execute(connection)
+        .await
+        .map(drop)
+}
+
+async fn insert(connection: &mut PgConnection, table: &str, repo: &str, first: i32, rows: &str) -> sqlx::Result<()> {
+    let sql = format!(
+        "INSERT INTO {table}
+         SELECT filled.* FROM jsonb_array_elements($3::jsonb) WITH ORDINALITY AS given (fields, position),
+              jsonb_populate_record(NULL::{table}, fields || jsonb_build_object('repo', $1, 'seq', $2 + position)) filled"
+    );
+    sqlx::query(AssertSqlSafe(sql)).bind(repo).bind(first).bind(rows).execute(connection).await.map(drop)
+}
+
+pub(super) async fn refresh_totals(connection: &mut PgConnection, repos: &[String]) -> sqlx::Result<()> {
+    let update = sqlx::query(
+        "UPDATE repositories r SET
+            assemblies = (SELECT count(*) FROM assemblies WHERE repo = r.name),
+            stacks = (SELECT count(*) FROM stacks WHERE repo = r.name),
+            stale_exports = (SELECT count(*) FROM exports WHERE repo = r.name AND stale),
+            unchecked = (SELECT count(*) FROM unchecked WHERE repo = r.name),
+            unconfirmed = (SELECT count(*) FROM findings WHERE repo = r.name AND state = 'unconfirmed'),
+            (critical, high, medium, low) = (
+                SELECT count(*) FILTER (WHERE rank = 0), count(*) FILTER (WHERE rank = 1),
+                       count(*) FILTER (WHERE rank = 2), count(*) FILTER (WHERE rank = 3)
+                FROM findings WHERE repo = r.name AND state = 'open')
+         WHERE name = ANY($1)",
+    );
+    update.bind(repos).execute(connection).await.map(drop)
+}
