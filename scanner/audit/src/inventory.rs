@@ -118,7 +118,8 @@ impl Inventory<'_> {
             account: owned(holder.scope.account),
             region: owned(holder.scope.region),
             origin: holder.origin,
-            evidence: document.excerpt(span),
+            // The lines around a leftover's export would name its resources.
+            evidence: document.excerpt(span).map(|it| if holder.origin == Origin::Leftover { it.alone() } else { it }),
             is_unselected: !holder.is_selected,
         };
         let stale = holder.stale_reason.is_some();

@@ -50,6 +50,9 @@ impl Check {
 
         selection.iter().try_for_each(Selection::require_matches)?;
         self.output.print(&report)?;
-        Ok(self.output.exit_code(&report, &failures, report.findings.iter().any(|it| it.gate == Gate::Refuse)))
+        let code = self.output.exit_code(&report, &failures, report.findings.iter().any(|it| it.gate == Gate::Refuse));
+        // The process is about to end, and freeing a large report row by row takes a noticeable time.
+        std::mem::forget(report);
+        Ok(code)
     }
 }

@@ -65,7 +65,7 @@ pub fn party_link(party: &Party) -> String {
 }
 
 pub fn environment(account: &Option<String>, region: &Option<String>) -> String {
-    format!("{} / {}", account.as_deref().unwrap_or("any account"), region.as_deref().unwrap_or("any region"))
+    format!("{} / {}", account.as_deref().unwrap_or("unknown account"), region.as_deref().unwrap_or("unknown region"))
 }
 
 pub fn counted(count: &i64, one: &str, many: &str) -> String {

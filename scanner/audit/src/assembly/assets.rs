@@ -34,9 +34,9 @@ impl Loader {
         source: Source,
         destinations: Vec<Destination>,
     ) {
-        let path = source.path.as_ref().map(|path| self.locate_source(site, "The asset's `path`", path, directory));
+        let path = source.path.as_ref().map(|path| self.locate_source(site, "The asset path", path, directory));
         let context =
-            source.directory.as_ref().map(|it| self.locate_source(site, "The image's `directory`", it, directory));
+            source.directory.as_ref().map(|it| self.locate_source(site, "The image directory", it, directory));
         let location = context.or(path).unwrap_or_else(|| paths::resolve(directory, "", directory));
         self.assembly.assets.push(Asset { id, site: site.clone(), source, destinations, location });
     }

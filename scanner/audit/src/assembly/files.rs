@@ -1,10 +1,10 @@
 //! Reads the files of one assembly, within the limits on their number and total size.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use crate::document::{Document, ReadError};

@@ -1,10 +1,10 @@
 //! Searches asset directories for symbolic links that lead out of the assembly, since packaging follows them.
 
-use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use foldhash::{HashMap, HashSet, HashSetExt};
 use rayon::prelude::*;
 
 use super::load::Loader;

@@ -1,9 +1,11 @@
 //! Follows the manifests from the root, through every Stage, to the stacks.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::files::Files;
 use super::schema::{Artifact, Manifest, Metadata, StackArtifact, StageProperties};

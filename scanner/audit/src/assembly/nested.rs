@@ -1,8 +1,9 @@
 //! Loads each stack's template and those below it, and compares each with the asset that would ship in its place.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::load::Loader;
 use super::{Asset, Member, PathFault, Role, Shape, Site, Swap};

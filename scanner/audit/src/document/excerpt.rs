@@ -37,6 +37,12 @@ impl Excerpt {
         }
     }
 
+    /// The value and its key, without anything around them.
+    pub(crate) fn alone(self) -> Self {
+        let before = self.before.rsplit(['{', ',']).next().unwrap_or_default().to_owned();
+        Self { above: Vec::new(), before, after: String::new(), below: Vec::new(), ..self }
+    }
+
     pub(super) fn of_line(text: &str, line: u32) -> Option<Self> {
         let content = text.lines().nth(line as usize - 1)?.trim();
         Some(Self::of_range(text, super::Span::of(content).range_in(text)?, line))

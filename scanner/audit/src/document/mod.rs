@@ -61,7 +61,7 @@ impl Document {
     pub fn read(path: &Path, name: String, limit: u64) -> Result<Self, ReadError> {
         // Without NONBLOCK, opening a named pipe waits for a writer.
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?);
+        let mut file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?);
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(ReadError::NotRegular);
@@ -69,8 +69,8 @@ impl Document {
         if metadata.len() > limit {
             return Err(ReadError::TooLarge(limit));
         }
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        file.take(metadata.len()).read_to_end(&mut bytes)?;
+        let mut bytes = vec![0; metadata.len() as usize];
+        file.read_exact(&mut bytes)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
         Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::from_text(name, text) })
     }

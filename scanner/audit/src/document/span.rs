@@ -122,4 +122,4 @@ impl Hash for Text {
 }
 
 /// A JSON object in file order. A repeated key keeps its last value, as it does for the CDK.
-pub type Object<T> = indexmap::IndexMap<Text, T>;
+pub type Object<T> = indexmap::IndexMap<Text, T, foldhash::fast::RandomState>;

@@ -6,7 +6,6 @@ mod references;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use indexmap::IndexMap;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -133,7 +132,7 @@ struct Section<T> {
 
 impl<T> Default for Section<T> {
     fn default() -> Self {
-        Self { entries: IndexMap::new(), macros: Vec::new() }
+        Self { entries: Object::default(), macros: Vec::new() }
     }
 }
 

@@ -1,0 +1,97 @@
+//! Headless Chromium, driven as a person would. Set CDKFLEET_SCREENSHOTS to a directory to keep pictures.
+
+use std::process::{Command, Stdio};
+
+use fantoccini::elements::Element;
+use fantoccini::{Client, ClientBuilder, Locator};
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use super::{Process, eventually, free_port, write};
+
+pub struct Browser {
+    client: Client,
+    runtime: Runtime,
+    _driver: Process,
+}
+
+impl Browser {
+    pub fn start() -> Self {
+        let port = free_port();
+        let driver = Command::new("chromedriver").arg(format!("--port={port}")).stdout(Stdio::null()).spawn();
+        let driver = Process(driver.expect("chromedriver is not installed"));
+        eventually("chromedriver listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+        let mut args = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--disable-dev-shm-usage",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--window-size=1280,1400",
+        ];
+        args.extend(nix::unistd::Uid::effective().is_root().then_some("--no-sandbox"));
+        let capabilities = json!({"goog:chromeOptions": {"args": args}}).as_object().unwrap().clone();
+        let runtime = Runtime::new().unwrap();
+        let address = format!("http://127.0.0.1:{port}");
+        let client = runtime.block_on(ClientBuilder::native().capabilities(capabilities).connect(&address)).unwrap();
+        Self { client, runtime, _driver: driver }
+    }
+
+    pub fn open(&self, url: &str) {
+        self.runtime.block_on(self.client.goto(url)).unwrap();
+    }
+
+    #[track_caller]
+    fn find(&self, locator: Locator<'_>) -> Element {
+        let found = self.runtime.block_on(self.client.find(locator));
+        found.unwrap_or_else(|error| panic!("{locator:?}: {error}\n{}", self.text("body")))
+    }
+
+    /// Clicks the first link or button whose text contains `text`, and waits for the next page.
+    #[track_caller]
+    pub fn click(&self, text: &str) {
+        let page = self.find(Locator::Css("html"));
+        let target = self.find(Locator::XPath(&format!("(//a|//button)[contains(., '{text}')]")));
+        self.runtime.block_on(target.click()).unwrap();
+        eventually("the next page loads", || self.runtime.block_on(page.tag_name()).is_err());
+    }
+
+    #[track_caller]
+    pub fn fill(&self, name: &str, text: &str) {
+        let field = self.find(Locator::Css(&format!("[name='{name}']:not([type=hidden])")));
+        match self.runtime.block_on(field.tag_name()).unwrap().as_str() {
+            "select" => self.runtime.block_on(field.select_by_label(text)).unwrap(),
+            _ => self.runtime.block_on(field.send_keys(text)).unwrap(),
+        }
+    }
+
+    /// The text of everything that matches, a line each.
+    pub fn text(&self, selector: &str) -> String {
+        let script = "return [...document.querySelectorAll(arguments[0])].map(it => it.innerText).join('\\n')";
+        self.runtime.block_on(self.client.execute(script, vec![json!(selector)])).unwrap().as_str().unwrap().to_owned()
+    }
+
+    pub fn resize(&self, width: u32) {
+        self.runtime.block_on(self.client.set_window_size(width, 1400)).unwrap();
+    }
+
+    pub fn scrolls_sideways(&self) -> bool {
+        let script = "return document.documentElement.scrollWidth > document.documentElement.clientWidth";
+        self.runtime.block_on(self.client.execute(script, Vec::new())).unwrap() == true
+    }
+
+    pub fn screenshot(&self, name: &str) {
+        if let Some(directory) = std::env::var_os("CDKFLEET_SCREENSHOTS") {
+            let file = std::path::Path::new(&directory).join(format!("{name}.png"));
+            write(&file, self.runtime.block_on(self.client.screenshot()).unwrap());
+        }
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let _ = self.runtime.block_on(self.client.clone().close());
+    }
+}

@@ -1,0 +1,215 @@
+//! Builders that let a test read as a scenario.
+
+pub mod assembly;
+pub mod browser;
+pub mod postgres;
+pub mod server;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub use assembly::{Assembly, file_asset, nested, template};
+pub use server::Server;
+
+/// A scratch directory for repositories, with a data directory of its own.
+pub struct Fleet {
+    _scratch: TempDir,
+    pub root: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Fleet {
+    pub fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        Self { root: scratch.path().canonicalize().unwrap(), _scratch: scratch, env: Vec::new() }
+    }
+
+    /// The example repositories, which the real CDK synthesized.
+    pub fn of_examples() -> Self {
+        let fleet = Self::new();
+        succeed(Command::new("cp").arg("-R").arg(project().join("examples/fleet/.")).arg(&fleet.root));
+        fleet
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        write(&self.path(relative), content)
+    }
+
+    pub fn remove(&self, relative: &str) {
+        let path = self.path(relative);
+        fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+    }
+
+    /// An app with an empty assembly in `directory`/cdk.out.
+    pub fn app(&self, directory: &str) -> Assembly {
+        self.write(&format!("{directory}/cdk.json"), r#"{"app": "false"}"#);
+        Assembly::new(self.path(directory).join("cdk.out"), "")
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cdkfleet"));
+        command.args(args).current_dir(&self.root).stdin(Stdio::null());
+        command.env_remove("DATABASE_URL").env_remove("CDKFLEET_CONFIG").env("CDKFLEET_DATA_DIR", self.path(".data"));
+        command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:1").env("AWS_EC2_METADATA_DISABLED", "true");
+        command.envs(self.env.iter().cloned());
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Run {
+        Run::of(&mut self.command(args))
+    }
+
+    /// The JSON report of a command, with resources.
+    pub fn report(&self, args: &[&str]) -> Value {
+        self.run(&[args, &["--format", "json", "--resources"]].concat()).json()
+    }
+
+    pub fn check(&self, repo: &str) -> Value {
+        self.report(&["check", repo])
+    }
+
+    pub fn serve(&self, args: &[&str]) -> Server {
+        Server::start(self.command(&[&["serve", "--listen", "127.0.0.1:0"], args].concat()))
+    }
+
+    /// Runs SQL in the private cluster, which a server must be keeping up.
+    pub fn sql(&self, query: &str) -> String {
+        let mut psql = Command::new("psql");
+        psql.arg("--host").arg(self.path(".data/postgres/socket"));
+        succeed(psql.args(["-XAt", "--port=5432", "--username=cdkfleet", "postgres", "-c", query]))
+    }
+
+    pub fn git(&self, repo: &str, args: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.current_dir(self.path(repo)).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"]);
+        succeed(git.args(["-c", "protocol.file.allow=always"]).args(args))
+    }
+
+    /// Commits everything in `repo`, and returns the commit.
+    pub fn commit(&self, repo: &str) -> String {
+        self.git(repo, &["init", "-q"]);
+        self.git(repo, &["add", "-A"]);
+        self.git(repo, &["commit", "-qm", "Change", "--allow-empty"]);
+        self.git(repo, &["rev-parse", "HEAD"])
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON; exit {}: {}", self.code, self.stderr))
+    }
+}
+
+/// A process that ends with the test.
+pub struct Process(pub Child);
+
+impl Process {
+    pub fn signal(&self, signal: &str) {
+        kill(signal, self.0.id());
+    }
+
+    /// Asks it to stop, and returns its exit code.
+    pub fn stop(&mut self) -> Option<i32> {
+        if self.0.try_wait().unwrap().is_none() {
+            self.signal("TERM");
+        }
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub fn kill(signal: &str, pid: u32) {
+    succeed(Command::new("sh").args(["-c", &format!("kill -{signal} {pid}")]));
+}
+
+pub fn project() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> PathBuf {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
+    path.to_owned()
+}
+
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let run = Run::of(command);
+    assert_eq!(run.code, 0, "{command:?}: {}{}", run.stdout, run.stderr);
+    run.stdout.trim().to_owned()
+}
+
+/// The deadline only stops a broken test from hanging.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(180);
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// One field of every row, sorted. What is not a string is spelled as JSON.
+#[track_caller]
+pub fn column(rows: &Value, field: &str) -> Vec<String> {
+    let cell = |row: &Value| row[field].as_str().map_or_else(|| row[field].to_string(), str::to_owned);
+    let mut cells: Vec<String> =
+        rows.as_array().unwrap_or_else(|| panic!("not rows: {rows}")).iter().map(cell).collect();
+    cells.sort();
+    cells
+}
+
+pub fn rules(report: &Value) -> Vec<String> {
+    column(&report["findings"], "rule")
+}
+
+/// The first row whose `field` is `value`.
+#[track_caller]
+pub fn row<'a>(rows: &'a Value, field: &str, value: &str) -> &'a Value {
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row[field] == value)
+        .unwrap_or_else(|| panic!("no {field}={value} in {rows:#}"))
+}
+
+#[track_caller]
+pub fn assert_says(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "`{part}` is not in: {text}");
+}
+
+pub const NONE: [&str; 0] = [];
+pub const EXAMPLES: [&str; 4] = ["analytics", "platform", "shop", "vendor-portal"];

@@ -1,0 +1,78 @@
+//! A running `cdkfleet serve`, and a client for it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use ureq::http::{HeaderMap, Request};
+
+use super::Process;
+
+pub struct Server {
+    pub process: Process,
+    pub url: String,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Server {
+    pub fn start(mut command: Command) -> Self {
+        let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let line = lines.find(|line| line.starts_with("Dashboard: ")).expect("the server stopped before it listened");
+        Self { process, url: line["Dashboard: ".len()..].trim_end_matches('/').to_owned() }
+    }
+
+    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let agent =
+            ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build().new_agent();
+        let mut response = agent.run(request.body(body).unwrap()).unwrap();
+        let body = response.body_mut().read_to_string().unwrap();
+        Reply { status: response.status().as_u16(), headers: response.headers().clone(), body }
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.send("GET", path, &[], "")
+    }
+
+    #[track_caller]
+    pub fn page(&self, path: &str) -> String {
+        let reply = self.get(path);
+        assert_eq!(reply.status, 200, "{path}: {}", reply.body);
+        reply.body
+    }
+
+    #[track_caller]
+    pub fn api(&self, path: &str) -> Value {
+        serde_json::from_str(&self.page(&format!("/api/v1/{path}"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn items(&self, path: &str) -> Value {
+        self.api(path)["items"].take()
+    }
+
+    /// Every page that links lead to from the overview, each after its path.
+    pub fn crawl(&self) -> Vec<(String, String)> {
+        let mut pages = vec![("/".to_owned(), self.page("/"))];
+        let mut next = 0;
+        while let Some((_, html)) = pages.get(next).cloned() {
+            for link in
+                html.split("href=\"").skip(1).map(|rest| rest.split(['"']).next().unwrap().replace("&#38;", "&"))
+            {
+                let path = link.split('#').next().unwrap();
+                if path.starts_with('/') && pages.iter().all(|(seen, _)| seen != path) {
+                    pages.push((path.to_owned(), self.page(path)));
+                }
+            }
+            next += 1;
+        }
+        pages
+    }
+}
