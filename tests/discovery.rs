@@ -86,3 +86,13 @@ fn repositories_with_one_name_are_told_apart() {
     fleet.report(&["scan", "blue/infra"]);
     assert_eq!(column(&fleet.report(&["report"])["stacks"], "repo"), ["blue/infra", "infra"]);
 }
+
+#[test]
+fn a_codedeploy_appspec_is_not_a_broken_template() {
+    let fleet = Fleet::new();
+    fleet.app("repo").stack("Api", template(&["Queue"]));
+    fleet.write("repo/appspec.yaml", "version: 0.0\nResources:\n  - TargetService:\n      Type: AWS::ECS::Service\n");
+    let report = fleet.check("repo");
+    assert_eq!(column(&report["stacks"], "id"), ["Api"]);
+    assert_eq!(column(&report["unchecked"], "path"), NONE);
+}

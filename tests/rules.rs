@@ -258,3 +258,15 @@ fn stack_selects_by_display_path_with_dependencies() {
     fleet.remove("r/cdk.out/assembly-Prod");
     assert_eq!(rules(&fleet.report(&["check", "r", "--stack", "Prod/*"])), ["stage-unloadable"]);
 }
+
+#[test]
+fn imports_are_found_however_they_are_spelled_and_not_in_text() {
+    for key in ["Fn::ImportValue", r"Fn::\u0049mportValue"] {
+        let fleet = Fleet::new();
+        let app = fleet.app("repo").stack("Api", template(&[]));
+        let properties = r#"{"A": [{"KEY" : "real"}], "B": "{\"KEY\": \"quoted\"}", "C": "KEY", "x\"KEY": "longer"}"#;
+        let body = r#"{"Resources": {"R": {"Type": "A::B", "Properties": PROPERTIES}}}"#;
+        write(&app.dir.join("Api.template.json"), body.replace("PROPERTIES", &properties.replace("KEY", key)));
+        assert_eq!(column(&fleet.check("repo")["imports"], "name"), ["real"], "{key}");
+    }
+}

@@ -26,7 +26,10 @@ pub fn read(path: &Path, name: String) -> Result<Option<Template>, ReadError> {
     let document = document.translate_yaml()?;
     // Test snapshots and serverless.yml hold templates further down, which is not the same as being one.
     let is_list = document.json().trim_start().starts_with('[');
-    if is_list || !document.parse::<Object<Span>>()?.contains_key("Resources") {
+    // In CodeDeploy's appspec.yaml, `Resources` is a list.
+    if is_list
+        || document.parse::<Object<Span>>()?.get("Resources").is_none_or(|&it| document.slice(it).starts_with('['))
+    {
         return Ok(None);
     }
     let template = Template::parse(document)?;

@@ -55,6 +55,10 @@ impl Files {
         Ok(template)
     }
 
+    pub fn is_template(&self, real: &Path) -> bool {
+        self.templates.get(real).is_some_and(|(read, _)| read.is_ok())
+    }
+
     fn parse(&self, real: &Path) -> Result<Arc<Template>, ReadError> {
         Template::parse(self.document(real, limits::TEMPLATE_BYTES)?).map(Arc::new)
     }

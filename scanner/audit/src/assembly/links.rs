@@ -24,7 +24,8 @@ struct Search {
 
 impl Loader {
     pub fn find_links_in_assets(&mut self) {
-        let (root, uses) = (self.assembly.root.clone(), std::mem::take(&mut self.asset_directories));
+        let (root, mut uses) = (self.assembly.root.clone(), std::mem::take(&mut self.asset_directories));
+        uses.retain(|(_, real)| !self.files.is_template(real));
         let entries_seen = AtomicUsize::new(0);
         let directories: HashSet<&PathBuf> = uses.iter().map(|(_, directory)| directory).collect();
         let searches: HashMap<&PathBuf, Search> =

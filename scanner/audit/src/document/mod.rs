@@ -7,10 +7,11 @@ mod yaml;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::SystemTime;
 
 use memchr::memmem;
+use regex::Regex;
 use rustix::fs::{Mode, OFlags};
 use serde::Deserialize;
 
@@ -18,6 +19,8 @@ pub use excerpt::Excerpt;
 pub use span::{Object, Shallow, Span, Text};
 
 use crate::limits::MIB;
+
+static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("a valid pattern"));
 
 /// Why a file gives no evidence. Each message completes the sentence "The file …".
 #[derive(Clone, Debug, thiserror::Error)]
@@ -98,6 +101,10 @@ impl Document {
         &self.json
     }
 
+    pub fn whole(&self) -> Span {
+        Span::of(&self.json)
+    }
+
     pub fn slice(&self, span: Span) -> &str {
         span.range_in(&self.json).map_or("", |range| &self.json[range])
     }
@@ -105,7 +112,7 @@ impl Document {
     /// Parses the whole document, which must be an object.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ReadError> {
         let cause = match self.json.trim_start().chars().next() {
-            Some('{') => return self.parse_part(Span::of(&self.json)),
+            Some('{') => return self.parse_part(self.whole()),
             Some(_) => "expected an object",
             None => "the file is empty",
         };
@@ -124,8 +131,30 @@ impl Document {
     /// False only when no string in `span` can contain `word`, so that the part need not be parsed.
     pub fn may_mention(&self, span: Span, word: &memmem::Finder<'_>) -> bool {
         let json = self.slice(span).as_bytes();
-        let has_escaped_ascii = || memchr::memchr_iter(b'\\', json).any(|at| json[at..].starts_with(br"\u00"));
-        word.find(json).is_some() || has_escaped_ascii()
+        word.find(json).is_some() || has_escaped_ascii(json)
+    }
+
+    /// The value of every member called `key` at any depth of `within`, found without parsing what lies around it.
+    pub fn values_of(&self, within: Span, key: &memmem::Finder<'_>) -> Vec<Span> {
+        let json = self.slice(within);
+        let value_after = |end: usize| {
+            let value = json[end..].trim_start().strip_prefix(':')?;
+            Span::deserialize(&mut serde_json::Deserializer::from_str(value)).ok()
+        };
+        if has_escaped_ascii(json.as_bytes()) {
+            let is_key =
+                |text: &str| serde_json::from_str::<String>(text).is_ok_and(|it| it.as_bytes() == key.needle());
+            return STRING
+                .find_iter(json)
+                .filter(|it| is_key(it.as_str()))
+                .filter_map(|it| value_after(it.end()))
+                .collect();
+        }
+        let is_whole = |&(start, end): &(usize, usize)| {
+            json[..start].strip_suffix('"').is_some_and(|it| !it.ends_with('\\')) && json[end..].starts_with('"')
+        };
+        let mentions = key.find_iter(json.as_bytes()).map(|start| (start, start + key.needle().len()));
+        mentions.filter(is_whole).filter_map(|(_, end)| value_after(end + 1)).collect()
     }
 
     /// The line, counted from 1, on which `span` starts.
@@ -146,4 +175,9 @@ impl Document {
         let after_newlines = || memchr::memchr_iter(b'\n', self.json.as_bytes()).map(|at| at + 1);
         self.line_starts.get_or_init(|| std::iter::once(0).chain(after_newlines()).collect())
     }
+}
+
+/// JSON may spell any letter as `\u00XX`, which hides a word from a plain search.
+fn has_escaped_ascii(json: &[u8]) -> bool {
+    memchr::memchr_iter(b'\\', json).any(|at| json[at..].starts_with(br"\u00"))
 }

@@ -5,8 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 
-use serde::de::{Deserialize, Deserializer, Error};
-use serde_json::value::RawValue;
+use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 
 use crate::limits;
 
@@ -30,8 +29,28 @@ impl Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&RawValue>::deserialize(deserializer).map(|raw| Self::of(raw.get()))
+        as_written(deserializer).map(Self::of)
     }
+}
+
+/// The text of the next value. `RawValue` asks the parser for it the same way, but then validates it a second time.
+fn as_written<'de, D: Deserializer<'de>>(deserializer: D) -> Result<&'de str, D::Error> {
+    struct Raw;
+
+    impl<'de> Visitor<'de> for Raw {
+        type Value = &'de str;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a JSON value")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<&'de str, A::Error> {
+            map.next_key::<IgnoredAny>()?;
+            map.next_value()
+        }
+    }
+
+    deserializer.deserialize_newtype_struct("$serde_json::private::RawValue", Raw)
 }
 
 /// An unparsed value within the depth limit.
@@ -40,7 +59,7 @@ pub struct Shallow(pub Span);
 
 impl<'de> Deserialize<'de> for Shallow {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let json = as_written(deserializer)?;
         // Counting brackets is far quicker than following them, and settles nearly every value.
         let brackets = bytecount::count(json.as_bytes(), b'{') + bytecount::count(json.as_bytes(), b'[');
         if brackets > limits::DEPTH && depth(json) > limits::DEPTH {
@@ -77,7 +96,7 @@ pub struct Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let json = as_written(deserializer)?;
         let value = match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(plain) if !plain.contains('\\') => plain.to_owned(),
             Some(_) => serde_json::from_str(json).map_err(|_| D::Error::custom("a string has an invalid escape"))?,

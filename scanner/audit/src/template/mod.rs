@@ -1,7 +1,6 @@
 //! A CloudFormation template: its outline is parsed, and property values stay as text until someone needs them.
 
 mod expression;
-mod references;
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -15,6 +14,7 @@ pub use expression::Scope;
 use crate::document::{Document, Object, ReadError, Shallow, Span, Text};
 
 static ASSET_PATH: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("aws:asset:path"));
+static IMPORT_VALUE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("Fn::ImportValue"));
 
 pub struct Template {
     pub document: Arc<Document>,
@@ -73,10 +73,10 @@ impl Template {
             .chain([outline.conditions, outline.mappings, outline.metadata, outline.parameters])
             .flatten()
             .chain(resources.macros.into_iter().chain(outputs.macros));
-        let mut imports = Vec::new();
-        for Shallow(part) in parts {
-            references::find_imports(&document, part, &mut imports)?;
-        }
+        let imports = match document.may_mention(document.whole(), &IMPORT_VALUE) {
+            true => parts.flat_map(|Shallow(part)| document.values_of(part, &IMPORT_VALUE)).collect(),
+            false => Vec::new(),
+        };
         Ok(Self {
             document: Arc::new(document),
             resources: resources.entries,
