@@ -3,6 +3,13 @@
 CREATE TABLE repositories (
     name text PRIMARY KEY,
     location text NOT NULL,
+    team text,
+    -- For a build agent's assemblies: the repository that they are of, and who sent them.
+    pushed_for text,
+    pushed_by text,
+    commit text,
+    -- A hash of the commit and the settings of the last scan, unless that scan should be repeated.
+    inputs text,
     -- A hash of the rows of the last successful scan. A scan with the same hash rewrites nothing.
     digest text,
     scanned_at timestamptz,
@@ -27,6 +34,7 @@ CREATE TABLE scans (
     started_at timestamptz NOT NULL,
     finished_at timestamptz NOT NULL DEFAULT now(),
     outcome text NOT NULL,
+    commit text,
     failure text
 );
 CREATE INDEX ON scans (repo, id);
@@ -36,12 +44,19 @@ CREATE INDEX ON scans (repo, id);
 
 CREATE TABLE assemblies (
     repo text, path text NOT NULL, status text NOT NULL, reason text, version text, snapshot boolean NOT NULL,
+    source text NOT NULL, app text, superseded boolean NOT NULL, audit_only boolean NOT NULL, unpinned boolean NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
 CREATE TABLE stacks (
     repo text, assembly text, file text NOT NULL, id text NOT NULL, name text, account text, region text,
     origin text NOT NULL,
+    seq integer, PRIMARY KEY (repo, seq)
+);
+
+CREATE TABLE removed (
+    repo text, assembly text, file text NOT NULL, id text NOT NULL, name text, account text, region text,
+    origin text NOT NULL, commit text, last_commit text,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
@@ -73,7 +88,7 @@ CREATE TABLE imports (
 );
 CREATE INDEX ON imports (name, repo, seq);
 
--- Row 0 of a repository, where there is one, is the failure of its latest scan.
+-- Row 0 of a repository, where there is one, is the failure of its latest scan, or says that it has had none.
 CREATE TABLE unchecked (
     repo text, path text NOT NULL, reason text NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)

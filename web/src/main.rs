@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod http;
 mod jobs;
+mod secrets;
 mod store;
 
 use std::process::ExitCode;

@@ -155,7 +155,7 @@ fn has_template_extension(path: &Path) -> bool {
         .is_some_and(|extension| TEMPLATE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
-fn read_in(directory: &Path, name: &str, boundary: &Path, limit: u64) -> Result<Document, ReadError> {
+pub fn read_in(directory: &Path, name: &str, boundary: &Path, limit: u64) -> Result<Document, ReadError> {
     match paths::resolve(directory, name, boundary) {
         resolved if resolved.is_inside => Document::read(&resolved.real, name.to_owned(), limit),
         _ => Err(ReadError::Other("it is a link that leads out of the repository".to_owned())),

@@ -61,6 +61,11 @@ pub fn shown(prefix: &str, root: &Path, path: &Path) -> String {
     }
 }
 
+/// Whether the shown path `path` is `directory` or lies below it.
+pub fn is_within(path: &str, directory: &str) -> bool {
+    directory == "." || path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 fn has_drive(value: &str) -> bool {
     matches!(value.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic())
 }

@@ -16,7 +16,7 @@ use crate::{handwritten, paths, rules};
 
 const NOTHING_FOUND: &str = "no cloud assembly and no cdk.json were found. If this is a CDK repository, check that the \
     path is right: links, node_modules and virtual environments are not searched";
-const NOT_SYNTHESIZED: &str = "the app has not been synthesized here. Run `cdk synth` in it; if the code sets `outdir`, \
+const NOT_SYNTHESIZED: &str = "the app has not been synthesized here. Run `cdk synth` in it, or scan it with `mode = \"synth\"`; if the code sets `outdir`, \
     set `output` in cdk.json to the same directory";
 
 pub struct Options<'a> {
@@ -27,6 +27,17 @@ pub struct Options<'a> {
     pub allowed_destinations: &'a GlobSet,
     /// Whether a file's modification time dates its content, which it does not after a git checkout.
     pub has_own_time: &'a (dyn Fn(&Path) -> bool + Sync),
+    /// Where the environment-agnostic stacks of the app in each directory go.
+    pub placements: &'a [(String, Placement)],
+    /// The directories of apps that are accounted for elsewhere, so that their lack of an assembly is no gap.
+    pub synthesized: &'a [String],
+}
+
+/// An account and a region for stacks that name none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    pub account: Option<String>,
+    pub region: Option<String>,
 }
 
 /// One repository's rows, with the findings that need no other repository.
@@ -43,6 +54,26 @@ pub struct BlindSpot {
     pub path: String,
     /// Narrows the spot to this stack, or to the stacks of this Stage.
     pub stack: Option<String>,
+}
+
+impl Placement {
+    pub fn check_account(text: &str) -> Result<(), String> {
+        let is_valid = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
+        if is_valid { Ok(()) } else { Err(format!("`{text}` is not an account id, which has 12 digits")) }
+    }
+
+    pub fn check_region(text: &str) -> Result<(), String> {
+        let is_valid = text.matches('-').count() >= 2
+            && text.ends_with(|last: char| last.is_ascii_digit())
+            && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        if is_valid { Ok(()) } else { Err(format!("`{text}` is not a region such as eu-west-1")) }
+    }
+}
+
+impl BlindSpot {
+    pub(crate) fn covers(&self, file: &str, stack: &str) -> bool {
+        paths::is_within(file, &self.path) && self.stack.as_ref().is_none_or(|own| paths::is_within(stack, own))
+    }
 }
 
 impl RepoAudit {
@@ -64,13 +95,24 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
     let root = directory.canonicalize()?;
     let found = discover(&root)?;
     let show = |path: &Path| paths::shown(".", &root, path);
-    let assemblies =
-        found.assemblies.par_iter().map(|assembly| audit_assembly(repo, assembly, &show(assembly), options));
+    let assemblies = found.assemblies.par_iter().map(|assembly| {
+        let path = show(assembly);
+        let app = found.apps.iter().find(|app| app.output.as_ref() == Ok(assembly)).map(|app| show(&app.directory));
+        let placed = options
+            .placements
+            .iter()
+            .filter(|(own, _)| app.as_ref().map_or(paths::is_within(&path, own), |app| app == own));
+        let placement = placed.max_by_key(|(own, _)| own.len()).map(|(_, placement)| placement.clone());
+        let loaded = Assembly::load(assembly, &path, &placement.unwrap_or_default(), options.has_own_time);
+        let mut audit = audit_assembly(repo, &loaded, options);
+        audit.report.assemblies.iter_mut().for_each(|row| row.app.clone_from(&app));
+        audit
+    });
     let templates = found.template_candidates.par_iter().map(|file| audit_handwritten(repo, file, show(file), options));
     let mut audit = RepoAudit::default();
     assemblies.chain(templates).collect::<Vec<_>>().into_iter().for_each(|part| audit.append(part));
-    audit.append(gaps(repo, &found, &show));
-    if found.assemblies.is_empty() && found.apps.is_empty() {
+    audit.append(gaps(repo, &found, options, &show));
+    if found.assemblies.is_empty() && found.apps.is_empty() && options.synthesized.is_empty() {
         let mut nothing = RepoAudit::unchecked(repo, ".", NOTHING_FOUND.to_owned());
         // Only an emptied directory, such as a volume that is not mounted, casts doubt on earlier findings.
         nothing.blind_spots.retain(|_| audit.report.stacks.is_empty());
@@ -96,12 +138,12 @@ pub fn check_fleet(audits: Vec<RepoAudit>) -> Report {
     report
 }
 
-fn gaps(repo: &str, found: &Discovery, show: &dyn Fn(&Path) -> String) -> RepoAudit {
+fn gaps(repo: &str, found: &Discovery, options: &Options<'_>, show: &dyn Fn(&Path) -> String) -> RepoAudit {
     let mut audit = RepoAudit::default();
     for (path, reason) in &found.problems {
         audit.append(RepoAudit::unchecked(repo, &show(path), reason.clone()));
     }
-    for app in &found.apps {
+    for app in found.apps.iter().filter(|app| !options.synthesized.contains(&show(&app.directory))) {
         match &app.output {
             Ok(output) if output.is_dir() => {}
             Ok(output) => audit.append(RepoAudit::unchecked(repo, &show(output), NOT_SYNTHESIZED.to_owned())),
@@ -111,23 +153,24 @@ fn gaps(repo: &str, found: &Discovery, show: &dyn Fn(&Path) -> String) -> RepoAu
     audit
 }
 
-fn audit_assembly(repo: &str, root: &Path, shown_as: &str, options: &Options<'_>) -> RepoAudit {
-    let assembly = Assembly::load(root, shown_as, options.has_own_time);
-    let selected = options.selection.map(|selection| selection.stacks_of(&assembly));
+pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<'_>) -> RepoAudit {
+    let shown_as = &assembly.path;
+    let selected = options.selection.map(|selection| selection.stacks_of(assembly));
     let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
-    inventory.add_assembly(&assembly, selected.as_deref(), |id| options.selection.is_none_or(|it| it.selects(id)));
+    inventory.add_assembly(assembly, selected.as_deref(), |id| options.selection.is_none_or(|it| it.selects(id)));
 
     let unloaded = assembly.unloaded_stages.iter();
     let may_hide_selected = |selection: &Selection| unloaded.filter(|it| selection.may_select_in(&it.name)).count() > 0;
     if options.selection.is_none_or(may_hide_selected) || !inventory.report.stacks.is_empty() {
         let (status, reason) = assembly.status();
         reason.iter().for_each(|reason| inventory.add_unchecked(shown_as, reason.clone()));
-        let (version, snapshot) = (assembly.version.clone(), root.extension().is_some_and(|it| it == "snapshot"));
-        let row = AssemblyRow { repo: repo.to_owned(), path: shown_as.to_owned(), status, reason, version, snapshot };
+        let (version, snapshot) =
+            (assembly.version.clone(), assembly.root.extension().is_some_and(|it| it == "snapshot"));
+        let row = AssemblyRow { version, snapshot, ..AssemblyRow::new(repo, shown_as, status, reason) };
         inventory.report.assemblies.push(row);
-        inventory.report.findings = rules::check_assembly(repo, &assembly, selected.as_deref(), options);
+        inventory.report.findings = rules::check_assembly(repo, assembly, selected.as_deref(), options);
     }
-    RepoAudit { report: inventory.report, blind_spots: blind_spots(&assembly) }
+    RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly) }
 }
 
 fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_>) -> RepoAudit {

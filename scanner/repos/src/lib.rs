@@ -1,5 +1,37 @@
-//! Git access for the `cdkfleet` program, which is its only supported user.
+//! Git mirrors, forge listings and sandboxed synthesis for the `cdkfleet` program, which is its only supported user.
+//!
+//! Everything here blocks. Repository code runs only through `Sandbox`.
 
-mod tracking;
+mod files;
+mod forge;
+mod git;
+mod patterns;
+mod sandbox;
+mod synth;
+mod web;
 
-pub use tracking::has_own_time;
+pub use files::{digest, remove_tree, sources_digest};
+pub use forge::{Forge, ForgeKind};
+pub use git::{
+    Credential, Credentials, GitUrl, Mirror, Remote, Revision, has_own_time, head_commit, is_safe_for_secrets,
+    without_secrets,
+};
+pub use patterns::Patterns;
+pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, run_as_init};
+pub use synth::{App, AppSettings, Failure, Outlook, Synthesis, Synthesizer, is_runnable};
+pub use web::web_client;
+
+/// Follows long work, and can ask it to stop.
+pub trait Observer: Sync {
+    fn report(&self, activity: &str);
+    fn is_cancelled(&self) -> bool;
+}
+
+/// Follows nothing and never cancels.
+impl Observer for () {
+    fn report(&self, _: &str) {}
+
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}

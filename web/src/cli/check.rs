@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cdkfleet_audit::report::Gate;
 use cdkfleet_audit::{Options, RepoAudit, Selection, audit_repository, check_fleet};
 use clap::Args;
@@ -31,7 +31,8 @@ impl Check {
         let selection = (!self.stack.is_empty()).then(|| Selection::new(&self.stack)).transpose()?;
         let options =
             Options { resources: self.output.resources, selection: selection.as_ref(), ..config.audit_options() };
-        let Directories { found, mut failures } = Directories::name(&self.paths, &[])?;
+        let Directories { found, mut failures } = Directories::name(&self.paths, &[]);
+        ensure!(!found.is_empty(), failures.join("\n"));
 
         let progress = output::progress(found.len());
         let audits: Vec<_> = found

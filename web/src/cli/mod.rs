@@ -1,14 +1,19 @@
 //! The command line. Results go to standard output, and progress to standard error.
 
+mod access;
 mod check;
+mod doctor;
 mod explain;
 mod output;
+mod push;
 mod record;
 mod serve;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cdkfleet_audit::report::printable;
@@ -16,6 +21,8 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::config::Config;
+use crate::jobs;
+use crate::jobs::fleet::Arguments;
 use crate::store::{Store, cluster};
 
 /// The command could not do its job.
@@ -50,12 +57,26 @@ struct Global {
 enum Command {
     /// Check what is on disk. Uses no database and no network, and runs nothing
     Check(check::Check),
-    /// Check repositories and record the results
+    /// Clone or read repositories, synthesize or load their apps, check them and record the results
     Scan(record::Scan),
     /// Print the recorded state
     Report(record::Report),
-    /// Serve the dashboard and the API, after scanning what is given
+    /// Serve the dashboard and the API, run jobs, and scan what is given
     Serve(serve::Serve),
+    /// Run jobs only. Start one on as many machines as needed
+    Worker(serve::Worker),
+    /// Send this machine's assemblies to a server. The API token is read from CDKFLEET_TOKEN
+    Push(push::Push),
+    /// Check the database, git access, the sandbox and the toolchains, and say how to fix each
+    Doctor,
+    /// Manage the people who can sign in
+    #[command(subcommand)]
+    User(access::User),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(access::Token),
+    /// Let an existing database role run `worker --kinds scan`, and nothing else
+    GrantScanning { role: String },
     /// Remove a repository and its history from the record
     Forget(record::Forget),
     /// Explain a rule, or list them all
@@ -64,6 +85,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(name = cluster::KEEPER_COMMAND, hide = true)]
     KeepDatabase { directory: PathBuf },
+    #[command(name = cdkfleet_repos::INIT_COMMAND, hide = true)]
+    SandboxInit { processes: u64, disk: u64, words: Vec<String> },
 }
 
 pub fn run() -> ExitCode {
@@ -78,6 +101,17 @@ pub fn run() -> ExitCode {
         Command::Report(command) => block_on(command.run(&global)),
         Command::Serve(command) => block_on(command.run(&global)),
         Command::Forget(command) => block_on(command.run(&global)),
+        Command::Worker(command) => block_on(command.run(&global)),
+        Command::Push(command) => command.run(),
+        Command::Doctor => block_on(doctor::run(&global)),
+        Command::User(command) => block_on(global.with_store(async |store| command.run(store).await)),
+        Command::Token(command) => block_on(global.with_store(async |store| command.run(store).await)),
+        Command::GrantScanning { role } => {
+            block_on(global.with_store(async |store| Ok(store.grant_scanning(&actor(), &role).await?)))
+        }
+        Command::SandboxInit { processes, disk, words } => {
+            cdkfleet_repos::run_as_init(processes, disk, &words).map(ExitCode::from)
+        }
         Command::Explain(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -93,11 +127,24 @@ pub fn run() -> ExitCode {
 }
 
 fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
-    tokio::runtime::Runtime::new()?.block_on(command)
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(command);
+    // A cancelled scan gets a moment to remove its files, but a stalled git server is not waited for.
+    runtime.shutdown_timeout(Duration::from_secs(5));
+    outcome
+}
+
+/// Who runs this command, for the audit log.
+fn actor() -> String {
+    let uid = nix::unistd::Uid::current();
+    format!("cli:{}", nix::unistd::User::from_uid(uid).ok().flatten().map_or(uid.to_string(), |user| user.name))
 }
 
 fn complain(message: &str) {
-    eprintln!("error: {}", message.lines().map(printable).collect::<Vec<_>>().join("\n"));
+    eprintln!(
+        "error: {}",
+        cdkfleet_repos::without_secrets(message).lines().map(printable).collect::<Vec<_>>().join("\n")
+    );
 }
 
 impl Global {
@@ -110,6 +157,18 @@ impl Global {
         Ok(std::path::absolute(
             self.data_dir.clone().or_else(default).context("there is no home directory; pass --data-dir")?,
         )?)
+    }
+
+    async fn context(&self, arguments: &Arguments) -> Result<Arc<jobs::Context>> {
+        let config = self.config(&arguments.paths)?;
+        Ok(Arc::new(jobs::Context::new(self.store().await?, config, self.data_dir()?, &arguments.urls)))
+    }
+
+    async fn with_store(&self, work: impl AsyncFnOnce(&Store) -> Result<()>) -> Result<ExitCode> {
+        let store = self.store().await?;
+        let outcome = work(&store).await;
+        store.close().await;
+        outcome.map(|()| ExitCode::SUCCESS)
     }
 
     async fn store(&self) -> Result<Store> {

@@ -2,20 +2,23 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::Global;
 use super::output::{self, Output};
-use crate::jobs::scan::scan_directories;
+use super::{Global, actor};
+use crate::jobs::fleet::{self, Arguments, Chosen};
+use crate::jobs::scan;
 
 #[derive(Args)]
 pub struct Scan {
-    /// Each is a repository or an assembly
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
+    /// Each is a directory, a git URL or a known repository's name [default: the configured fleet]
+    #[arg(value_name = "PATH or URL")]
+    repos: Vec<PathBuf>,
+    /// Synthesize again even if the commit and the settings are the same
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -37,13 +40,20 @@ pub struct Forget {
 
 impl Scan {
     pub async fn run(self, global: &Global) -> Result<ExitCode> {
-        let config = Arc::new(global.config(&self.paths)?);
-        let store = global.store().await?;
-        let scanned = scan_directories(&store, &config, &self.paths, output::progress(self.paths.len())).await?;
-        let report = store.report(Some(&scanned.names), self.output.resources).await?;
-        store.close().await;
+        let arguments = Arguments::parse(&self.repos)?;
+        let context = global.context(&arguments).await?;
+        let Chosen { repos, mut failures } = if self.repos.is_empty() {
+            ensure!(context.config.has_fleet(), "give a PATH or URL, or list repositories in cdkfleet.toml");
+            fleet::configured(&context, &actor(), true).await?
+        } else {
+            fleet::named(&context, &actor(), &arguments).await?
+        };
+        let names: Vec<String> = repos.iter().map(|repo| repo.name.clone()).collect();
+        failures.extend(scan::scan_all(&context, repos, self.force, output::progress(names.len())).await?);
+        let report = context.store.report(Some(&names), self.output.resources).await?;
+        context.store.close().await;
         self.output.print(&report)?;
-        Ok(self.output.exit_code(&report, &scanned.failures, false))
+        Ok(self.output.exit_code(&report, &failures, false))
     }
 }
 
@@ -66,9 +76,9 @@ impl Report {
 
 impl Forget {
     pub async fn run(self, global: &Global) -> Result<ExitCode> {
-        let store = global.store().await?;
-        let was_recorded = store.forget(&self.name).await?;
-        store.close().await;
+        let context = global.context(&Arguments::default()).await?;
+        let was_recorded = scan::forget(&context, &actor(), &self.name).await?;
+        context.store.close().await;
         ensure!(was_recorded, "no repository named `{}` is recorded", self.name);
         Ok(ExitCode::SUCCESS)
     }

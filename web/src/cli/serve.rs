@@ -1,48 +1,80 @@
-//! `cdkfleet serve`.
+//! `cdkfleet serve` and `worker`.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Global, output};
+use super::{Global, actor, complain, output};
 use crate::http;
-use crate::jobs::scan::scan_directories;
+use crate::jobs::fleet::{self, Arguments, Chosen};
+use crate::jobs::scan;
+use crate::jobs::worker::{Kind, Stop, work};
 
 #[derive(Args)]
 pub struct Serve {
-    /// Repositories or assemblies to scan first
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    /// Directories and git URLs to scan and keep current, besides the configured fleet
+    #[arg(value_name = "PATH or URL")]
+    repos: Vec<PathBuf>,
     /// The address to listen on. Port 0 picks a free one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: String,
+    #[command(flatten)]
+    worker: Worker,
+}
+
+#[derive(Args)]
+pub struct Worker {
+    /// Run only these kinds of job [default: all]
+    #[arg(long, value_name = "KIND,…", value_delimiter = ',')]
+    kinds: Vec<Kind>,
 }
 
 impl Serve {
     pub async fn run(self, global: &Global) -> Result<ExitCode> {
-        let config = Arc::new(global.config(&self.paths)?);
         let listener = TcpListener::bind(&self.listen).await;
         let listener = listener
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", self.listen))?;
-        let address = listener.local_addr()?;
-        let store = global.store().await?;
-        if !self.paths.is_empty() {
-            let scanned = scan_directories(&store, &config, &self.paths, output::progress(self.paths.len())).await?;
-            scanned.failures.iter().for_each(|failure| super::complain(failure));
-        }
+        let (address, arguments) = (listener.local_addr()?, Arguments::parse(&self.repos)?);
+        let context = global.context(&arguments).await?;
+        let Chosen { repos, failures } = fleet::named(&context, &actor(), &arguments).await?;
+        // Loading takes moments, so the first page shows its results. Cloning and synthesis show their progress instead.
+        let (loaded, queued): (Vec<_>, Vec<_>) = repos.into_iter().partition(|repo| scan::only_loads(repo).is_some());
+        let progress = output::progress(loaded.len());
+        failures.iter().chain(&scan::scan_all(&context, loaded, false, progress).await?).for_each(|it| complain(it));
+        context.store.request_scans(&actor(), &queued.into_iter().map(|it| it.name).collect::<Vec<_>>(), false).await?;
 
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        let stop = async move {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        };
-        println!("Dashboard: http://{address}/");
-        axum::serve(listener, http::router(store.clone(), &config, address)).with_graceful_shutdown(stop).await?;
-        store.close().await;
+        let (stop, own) = (Stop::on_signal()?, format!("http://{address}/"));
+        let base =
+            context.config.server.public_url.as_ref().map_or(own.clone(), |it| it.origin().ascii_serialization() + "/");
+        let setup = context
+            .store
+            .offer_setup()
+            .await?
+            .map(|secret| format!("Create the admin, once: {base}setup?token={secret}\n"));
+        println!("{}Dashboard: {own}", setup.unwrap_or_default());
+        let service = http::router(context.clone(), address).into_make_service_with_connect_info::<SocketAddr>();
+        let serving =
+            async { Ok(axum::serve(listener, service).with_graceful_shutdown(stop.clone().requested()).await?) };
+        tokio::try_join!(serving, work(context.clone(), self.worker.kinds(), stop.clone()))?;
+        context.store.close().await;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Worker {
+    pub async fn run(self, global: &Global) -> Result<ExitCode> {
+        let (context, stop) = (global.context(&Arguments::default()).await?, Stop::on_signal()?);
+        tracing::info!("waiting for jobs");
+        work(context.clone(), self.kinds(), stop).await?;
+        context.store.close().await;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn kinds(&self) -> &[Kind] {
+        if self.kinds.is_empty() { Kind::value_variants() } else { &self.kinds }
     }
 }

@@ -1,24 +1,31 @@
-//! /api/v1, and its OpenAPI document. Adding a route here documents it.
+//! /api/v1.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use axum::Json;
+use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::routing::{MethodRouter, get};
-use axum::{Json, Router};
+use axum::http::{HeaderMap, header};
+use axum::routing::{get, post};
 use cdkfleet_audit::report::{Excerpt, Gate, Severity};
 use cdkfleet_audit::rules;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
-use utoipa::openapi::{RefOr, Schema};
 
+use super::access::{Access, Caller, Routes};
 use super::error::{Error, Result};
-use crate::store::paging::{DEFAULT_LIMIT, List, MAX_LIMIT, Page, Params};
+use super::openapi::Api;
+use crate::jobs::Context;
+use crate::jobs::push::{self, Label, MAX_UPLOAD_BYTES, Receipt};
+use crate::store::paging::{Page, Params};
 use crate::store::rows::{FindingEvent, RecordedFinding};
-use crate::store::{Overview, Store, lists};
+use crate::store::{Overview, Role, Store, lists};
 
-const PREFIX: &str = "/api/v1";
+/// The repositories whose scans were queued.
+#[derive(Serialize, ToSchema)]
+struct Queued {
+    repos: Vec<String>,
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct FindingDetail {
@@ -39,8 +46,8 @@ struct Rule {
     text: &'static str,
 }
 
-pub fn routes() -> Router<Store> {
-    let mut api = Api::default();
+pub fn add_to(routes: &mut Routes) {
+    let mut api = Api::new(routes);
     api.one::<Overview>("/overview", "The fleet's totals and trend", get(overview));
     api.list("/repos", "Repositories, worst first", &lists::REPOSITORIES);
     api.list("/scans", "Scans, newest first", &lists::SCANS);
@@ -53,9 +60,65 @@ pub fn routes() -> Router<Store> {
     api.list("/unchecked", "What could not be checked", &lists::UNCHECKED);
     api.list("/findings", "Findings, worst first", &lists::FINDINGS);
     api.one::<FindingDetail>("/findings/{fingerprint}", "A finding with its evidence and history", get(finding));
-    let page_of_rules = page_of(api.schema::<Rule>());
-    api.add("get", "/rules", "The rules", Vec::new(), page_of_rules, get(async || Json(rule_catalogue())));
-    api.finish()
+    api.short_list::<Rule>("/rules", "The rules", get(async || Json(rule_catalogue())));
+    api.list("/removed", "Stacks that are no longer built", &lists::REMOVED);
+    api.list("/syntheses", "The latest synthesis of each app, with its log", &lists::SYNTHESES);
+    api.list("/jobs", "Jobs that are running or waiting", &lists::JOBS);
+
+    api.access = Access::Push;
+    let label = [("repo", "The repository"), ("source", "The machine or pipeline"), ("commit", "The commit, if known")];
+    api.post::<Receipt>(
+        "/push",
+        "Record the assemblies that `cdkfleet push` sends as the body",
+        &label,
+        post(receive_push),
+    );
+
+    api.access = Access::Role(Role::Auditor);
+    let scan = [("repo", "The repository; without it, all"), ("force", "`true` synthesizes an unchanged commit again")];
+    api.post::<Queued>("/scans", "Queue scans", &scan, post(scan_now));
+    api.list("/audit", "The audit log, newest first", &lists::AUDIT_LOG);
+
+    api.access = Access::Role(Role::Admin);
+    api.list("/users", "Users", &lists::USERS);
+    api.list("/tokens", "API tokens, without their secrets", &lists::TOKENS);
+    api.finish();
+}
+
+async fn scan_now(State(store): State<Store>, caller: Caller, params: Params) -> Result<Json<Queued>> {
+    params.allow_only(&["repo", "force"])?;
+    Ok(Json(Queued { repos: request_scans(&store, &caller, params.get("repo"), params.get("force") == "true").await? }))
+}
+
+/// Queues one repository or, with no name, all.
+pub async fn request_scans(store: &Store, caller: &Caller, repo: &str, force: bool) -> Result<Vec<String>> {
+    let names = match repo {
+        "" => store.sources(None).await?.into_iter().map(|it| it.name).collect(),
+        name => vec![name.to_owned()],
+    };
+    let queued = store.request_scans(&caller.identity.actor, &names, force).await?;
+    if queued.len() < names.len() {
+        return Err(Error::NotFound(format!("No repository named `{repo}` is configured.")));
+    }
+    Ok(queued)
+}
+
+async fn receive_push(
+    State(context): State<Arc<Context>>,
+    caller: Caller,
+    params: Params,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>> {
+    params.allow_only(&["repo", "source", "commit"])?;
+    let [repo, source, commit] = ["repo", "source", "commit"].map(|name| params.get(name).to_owned());
+    let stated = headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<usize>().ok());
+    if stated > Some(MAX_UPLOAD_BYTES) {
+        return Err(Error::TooLarge(MAX_UPLOAD_BYTES));
+    }
+    let upload = axum::body::to_bytes(body, MAX_UPLOAD_BYTES).await.map_err(|_| Error::TooLarge(MAX_UPLOAD_BYTES))?;
+    let label = Label { repo, source, commit: Some(commit).filter(|it| !it.is_empty()) };
+    Ok(Json(push::receive(context, &caller.identity.actor, label, upload).await?))
 }
 
 async fn overview(State(store): State<Store>) -> Result<Json<Overview>> {
@@ -83,95 +146,4 @@ fn rule_catalogue() -> Page<Rule> {
         text: it.text,
     };
     Page { items: rules::ALL.iter().map(row).collect(), next: None }
-}
-
-#[derive(Default)]
-struct Api {
-    router: Router<Store>,
-    paths: Map<String, Value>,
-    schemas: Vec<(String, RefOr<Schema>)>,
-}
-
-impl Api {
-    fn list<T>(&mut self, path: &str, summary: &str, list: &'static List<T>)
-    where
-        T: ToSchema + Serialize + DeserializeOwned + Send + Unpin,
-    {
-        let parameter = |name: &str, description: &str, schema: Value| json!({"name": name, "in": "query", "description": description, "schema": schema});
-        let text = |choices: &[&str]| {
-            if choices.is_empty() { json!({"type": "string"}) } else { json!({"type": "string", "enum": choices}) }
-        };
-        let sorts: Vec<&str> = list.sorts.iter().map(|sort| sort.name).collect();
-        let mut parameters: Vec<Value> =
-            list.filters.iter().map(|it| parameter(it.name, it.description, text(it.choices))).collect();
-        parameters.extend([
-            parameter("sort", "The order; the first is the default", text(&sorts)),
-            parameter(
-                "limit",
-                "Items on a page",
-                json!({"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": DEFAULT_LIMIT}),
-            ),
-            parameter("cursor", "The `next` of the page before", text(&[])),
-        ]);
-        let handler = move |State(store): State<Store>, params: Params| async move {
-            Result::Ok(Json(store.page(list, &params).await?))
-        };
-        let response = page_of(self.schema::<T>());
-        self.add("get", path, summary, parameters, response, get(handler));
-    }
-
-    fn one<T: ToSchema>(&mut self, path: &str, summary: &str, handler: MethodRouter<Store>) {
-        let response = self.schema::<T>();
-        self.add("get", path, summary, Vec::new(), response, handler);
-    }
-
-    fn add(
-        &mut self,
-        method: &str,
-        path: &str,
-        summary: &str,
-        mut parameters: Vec<Value>,
-        response: Value,
-        handler: MethodRouter<Store>,
-    ) {
-        let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-        parameters.extend(
-            in_path.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})),
-        );
-        let error = json!({"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}});
-        let path = format!("{PREFIX}{path}");
-        self.paths.entry(&path).or_insert(json!({}))[method] = json!({
-            "summary": summary,
-            "parameters": parameters,
-            "responses": {
-                "200": {"description": summary, "content": {"application/json": {"schema": response}}},
-                "default": {"description": "An error", "content": {"application/json": {"schema": error}}},
-            },
-        });
-        self.router = std::mem::take(&mut self.router).route(&path, handler);
-    }
-
-    fn schema<T: ToSchema>(&mut self) -> Value {
-        self.schemas.push((T::name().into_owned(), T::schema()));
-        T::schemas(&mut self.schemas);
-        json!({"$ref": format!("#/components/schemas/{}", T::name())})
-    }
-
-    fn finish(self) -> Router<Store> {
-        let document = json!({
-            "openapi": "3.1.0",
-            "info": {"title": "cdkfleet", "version": env!("CARGO_PKG_VERSION")},
-            "paths": self.paths,
-            "components": {"schemas": BTreeMap::from_iter(self.schemas)},
-        });
-        self.router.route(&format!("{PREFIX}/openapi.json"), get(async move || Json(document)))
-    }
-}
-
-fn page_of(item: Value) -> Value {
-    json!({
-        "type": "object",
-        "required": ["items", "next"],
-        "properties": {"items": {"type": "array", "items": item}, "next": {"type": ["string", "null"]}},
-    })
 }

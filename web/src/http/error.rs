@@ -5,9 +5,10 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 
 use super::view::{self, Shell};
+use crate::store::ChangeError;
 use crate::store::paging::ListError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -20,6 +21,10 @@ pub enum Error {
     Forbidden(String),
     #[error("{0}")]
     NotFound(String),
+    #[error("Sign in, or send an API token that has not expired as `Authorization: Bearer …`.")]
+    NotSignedIn,
+    #[error("The request is larger than the limit of {} KiB.", .0 >> 10)]
+    TooLarge(usize),
     #[error("The server could not answer. Its log has the cause.")]
     Internal,
 }
@@ -43,6 +48,8 @@ impl Error {
             Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::NotSignedIn => StatusCode::UNAUTHORIZED,
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
@@ -63,6 +70,21 @@ impl From<ListError> for Error {
     }
 }
 
+impl From<ChangeError> for Error {
+    fn from(error: ChangeError) -> Self {
+        match error {
+            ChangeError::Refused(message) => Self::BadRequest(message),
+            ChangeError::Database(error) => error.into(),
+        }
+    }
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        error.downcast::<ChangeError>().map_or_else(Self::internal, Self::from)
+    }
+}
+
 impl IntoResponse for Error {
     /// The body is left to `render`, which knows who is asking.
     fn into_response(self) -> Response {
@@ -72,11 +94,15 @@ impl IntoResponse for Error {
 
 pub async fn render(request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
+    let back = if request.method().is_safe() { request.uri().to_string() } else { String::new() };
     let mut response = next.run(request).await;
     let Some(error) = response.extensions_mut().remove::<Error>() else { return response };
     let (status, message) = (error.status(), error.to_string());
     if is_api {
         return (status, Json(serde_json::json!({"error": message}))).into_response();
+    }
+    if matches!(error, Error::NotSignedIn) {
+        return Redirect::to(&view::link("/login", &[("next", &back)])).into_response();
     }
     let title = status.canonical_reason().unwrap_or_default();
     (status, view::page(ErrorPage { shell: Shell::default(), title, message })).into_response()

@@ -1,22 +1,26 @@
 //! The dashboard and the API.
 
+mod access;
 mod api;
 mod chart;
 mod error;
 mod guard;
+mod openapi;
 mod pages;
 mod view;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, State};
+use axum::extract::{FromRef, FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum::{Router, middleware};
 
+use self::access::{Access, Routes};
 use self::error::Error;
-use crate::config::Config;
+use crate::jobs::Context;
 use crate::store::Store;
 use crate::store::paging::Params;
 
@@ -25,17 +29,41 @@ const STATIC_FILES: [(&str, &str, &str); 2] = [
     ("/static/icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
 ];
 
-pub fn router(store: Store, config: &Config, address: SocketAddr) -> Router {
-    let mut router = Router::new().merge(pages::routes()).merge(api::routes()).route("/healthz", get(health));
-    for (path, kind, content) in STATIC_FILES {
-        router = router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], content)));
+#[derive(Clone)]
+struct App {
+    context: Arc<Context>,
+    /// Whether only this machine can reach the server. With a `public_url`, a proxy lets others in.
+    is_local: bool,
+}
+
+impl FromRef<App> for Store {
+    fn from_ref(app: &App) -> Self {
+        app.context.store.clone()
     }
-    router
+}
+
+impl FromRef<App> for Arc<Context> {
+    fn from_ref(app: &App) -> Self {
+        app.context.clone()
+    }
+}
+
+pub fn router(context: Arc<Context>, address: SocketAddr) -> Router {
+    let hosts = guard::Hosts::new(&context.config, address);
+    let app = App { is_local: address.ip().is_loopback() && context.config.server.public_url.is_none(), context };
+    let mut routes = Routes::new(app.clone());
+    pages::add_to(&mut routes);
+    api::add_to(&mut routes);
+    routes.add("/healthz", Access::Anyone, get(health));
+    for (path, kind, content) in STATIC_FILES {
+        routes.add(path, Access::Anyone, get(async move || ([(header::CONTENT_TYPE, kind)], content)));
+    }
+    (routes.router)
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
-        .layer(middleware::from_fn_with_state(guard::Hosts::new(config, address), guard::refuse_foreign_hosts))
+        .layer(middleware::from_fn_with_state(hosts, guard::refuse_foreign_hosts))
         .layer(middleware::from_fn(error::render))
         .layer(middleware::map_response(guard::add_security_headers))
-        .with_state(store)
+        .with_state(app)
 }
 
 async fn health(State(store): State<Store>) -> (StatusCode, &'static str) {

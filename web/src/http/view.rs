@@ -8,19 +8,46 @@ use cdkfleet_audit::report::Party;
 use chrono::{DateTime, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::access::Caller;
 use super::error::{Error, Result};
+use crate::store::Role;
 use crate::store::paging::Params;
 
-pub const SECTIONS: [(&str, &str); 4] =
-    [("/", "Overview"), ("/findings", "Findings"), ("/exports", "Exports"), ("/repos", "Repositories")];
+/// Each section's path and name, and the least role that sees it.
+const SECTIONS: [(&str, &str, Option<Role>); 7] = [
+    ("/", "Overview", None),
+    ("/findings", "Findings", None),
+    ("/exports", "Exports", None),
+    ("/repos", "Repositories", None),
+    ("/jobs", "Jobs", None),
+    ("/audit", "Audit log", Some(Role::Auditor)),
+    ("/admin", "Access", Some(Role::Admin)),
+];
 
 /// The frame around a page.
 #[derive(Default)]
 pub struct Shell {
     path: String,
+    pub who: Option<Caller>,
 }
 
 impl Shell {
+    pub fn sections(&self) -> Vec<(&str, &str)> {
+        SECTIONS.iter().filter(|it| it.2.is_none_or(|role| self.may(role))).map(|it| (it.0, it.1)).collect()
+    }
+
+    pub fn may(&self, role: Role) -> bool {
+        self.who.as_ref().is_some_and(|who| who.identity.role >= role)
+    }
+
+    pub fn may_scan(&self) -> bool {
+        self.may(Role::Auditor)
+    }
+
+    pub fn form_token(&self) -> String {
+        self.who.as_ref().map(Caller::form_token).unwrap_or_default()
+    }
+
     pub fn is_in(&self, section: &str) -> bool {
         self.path == section || (section != "/" && self.path.starts_with(section))
     }
@@ -35,7 +62,7 @@ impl<S: Sync> FromRequestParts<S> for Shell {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        Ok(Self { path: parts.uri.path().to_owned() })
+        Ok(Self { path: parts.uri.path().to_owned(), who: parts.extensions.get().cloned() })
     }
 }
 
@@ -70,6 +97,10 @@ pub fn environment(account: &Option<String>, region: &Option<String>) -> String 
 
 pub fn counted(count: &i64, one: &str, many: &str) -> String {
     format!("{count} {}", if *count == 1 { one } else { many })
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..12).unwrap_or(commit)
 }
 
 pub fn ago(time: &DateTime<Utc>) -> String {

@@ -3,8 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-
 use crate::store::Location;
 
 pub struct Directory {
@@ -22,7 +20,7 @@ impl Directories {
     /// A directory is named by the shortest end of its path that tells it from the others, those `recorded` included.
     ///
     /// A recorded directory keeps its name, even when it has gone missing. One that has moved takes its name along.
-    pub fn name(paths: &[PathBuf], recorded: &[Location]) -> Result<Self> {
+    pub fn name(paths: &[PathBuf], recorded: &[Location]) -> Self {
         let recorded_at: HashMap<&Path, &str> =
             recorded.iter().map(|it| (Path::new(&it.location), &*it.name)).collect();
         let (mut real, mut failures) = (BTreeSet::new(), Vec::new());
@@ -38,9 +36,6 @@ impl Directories {
                 }
                 (Err(error), _) => failures.push(format!("{}: {error}", path.display())),
             }
-        }
-        if real.is_empty() && !failures.is_empty() {
-            bail!(failures.join("\n"));
         }
 
         let is_in_use = |it: &&Location| {
@@ -58,7 +53,7 @@ impl Directories {
             found.push(Directory { name, path });
         }
         found.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { found, failures })
+        Self { found, failures }
     }
 }
 

@@ -1,4 +1,50 @@
 //! Work that joins the scanner crates to the store.
 
 pub mod directories;
+pub mod fleet;
+mod inspect;
+pub mod push;
 pub mod scan;
+mod scan_job;
+pub mod worker;
+
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use cdkfleet_repos::{Credentials, GitUrl, Sandbox};
+use tokio::sync::Semaphore;
+
+use crate::config::Config;
+use crate::store::Store;
+
+/// What every job of one process shares.
+pub struct Context {
+    pub store: Store,
+    pub config: Config,
+    pub data_dir: PathBuf,
+    pub credentials: Credentials,
+    pub sandbox: Sandbox,
+    /// One for each repository that may be cloned and synthesized at once.
+    slots: Semaphore,
+}
+
+impl Context {
+    /// `given` are the addresses on the command line.
+    pub fn new(store: Store, config: Config, data_dir: PathBuf, given: &[GitUrl]) -> Self {
+        Self {
+            credentials: config.credentials(given),
+            sandbox: config.sandbox(&data_dir),
+            slots: Semaphore::new(config.jobs.concurrency.get()),
+            store,
+            config,
+            data_dir,
+        }
+    }
+
+    /// A directory of the data directory that only its owner can enter, as a real path.
+    fn private_directory(&self, name: &str) -> std::io::Result<PathBuf> {
+        let directory = self.data_dir.join(name);
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory)?;
+        directory.canonicalize()
+    }
+}

@@ -33,3 +33,8 @@ impl Formatter for WithoutNul {
         }
     }
 }
+
+/// The same for text that is bound by itself.
+pub fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}

@@ -2,10 +2,12 @@
 
 use std::marker::PhantomData;
 
-use cdkfleet_audit::report::{AssemblyRow, Import, Output, Resource, Stack, Unchecked};
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Unchecked};
 
 use super::paging::{Filter, List, Sort};
-use super::rows::{FindingEvent, RecordedExport, RecordedFinding, Repository, Scan};
+use super::rows::{
+    AuditEntry, FindingEvent, Job, RecordedExport, RecordedFinding, Repository, Scan, SynthesisRow, Token, User,
+};
 
 const NO_EXTRAS: &str = "'{}'::jsonb";
 const YES_OR_NO: &[&str] = &["true", "false"];
@@ -33,17 +35,27 @@ const fn ascending(name: &'static str, keys: &'static [(&'static str, &'static s
 }
 
 const NEWEST: Sort = Sort { name: "newest", keys: &[("t.id", "bigint")], is_descending: true };
+const BY_NAME: Sort = ascending("name", &[("t.name", "text")]);
 const BY_REPO: Sort = ascending("repo", &[("t.repo", "text"), ("t.seq", "integer")]);
+
+const fn plain<T>(table: &'static str, filters: &'static [Filter], sorts: &'static [Sort]) -> List<T> {
+    List { table, extras: NO_EXTRAS, filters, sorts, row: PhantomData }
+}
 
 /// A table of the inventory, in the report's order.
 const fn inventory<T>(table: &'static str, filters: &'static [Filter]) -> List<T> {
-    List { table, extras: NO_EXTRAS, filters, sorts: &[BY_REPO], row: PhantomData }
+    plain(table, filters, &[BY_REPO])
 }
 
 pub static REPOSITORIES: List<Repository> = List {
     table: "repositories",
     extras: NO_EXTRAS,
-    filters: &[Filter::new("name", "The repository's name", "t.name = ?"), search!("t.name, t.location")],
+    filters: &[
+        Filter::new("name", "The repository's name", "t.name = ?"),
+        Filter::new("team", "The team that owns it", "t.team = ?"),
+        Filter::new("pushed_for", "Only what build agents pushed for this repository", "t.pushed_for = ?"),
+        search!("t.name, t.location, t.team"),
+    ],
     sorts: &[
         ascending(
             "worst",
@@ -56,7 +68,7 @@ pub static REPOSITORIES: List<Repository> = List {
                 ("t.name", "text"),
             ],
         ),
-        ascending("name", &[("t.name", "text")]),
+        BY_NAME,
     ],
     row: PhantomData,
 };
@@ -77,7 +89,12 @@ pub static ASSEMBLIES: List<AssemblyRow> = inventory(
     &[
         REPO,
         Filter::new("path", "The assembly's path", "t.path = ?"),
-        Filter::new("status", "How much could be read", "t.status = ?").one_of(&["ok", "incomplete", "unverified"]),
+        Filter::new("status", "How much could be read", "t.status = ?").one_of(&[
+            "ok",
+            "incomplete",
+            "unverified",
+            "failed",
+        ]),
     ],
 );
 
@@ -162,3 +179,32 @@ pub static FINDING_EVENTS: List<FindingEvent> = List {
     sorts: &[NEWEST],
     row: PhantomData,
 };
+
+pub static REMOVED: List<RemovedStack> =
+    inventory("removed", &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), ACCOUNT, REGION]);
+
+pub static SYNTHESES: List<SynthesisRow> =
+    plain("syntheses", &[REPO, ASSEMBLY], &[ascending("repo", &[("t.repo", "text"), ("t.assembly", "text")])]);
+
+pub static JOBS: List<Job> = plain(
+    "(SELECT id, task_identifier AS kind, substring(queue_name FROM '^scan:(.*)') AS repo, attempts, run_at, last_error,
+          CASE WHEN locked_at IS NOT NULL THEN 'running' WHEN attempts > 0 THEN 'retrying' ELSE 'queued' END AS state,
+          (SELECT activity FROM scan_progress WHERE repo = substring(queue_name FROM 6) AND locked_at IS NOT NULL) AS activity
+      FROM graphile_worker.jobs WHERE attempts < max_attempts OR locked_at IS NOT NULL)",
+    &[REPO, Filter::new("kind", "The kind of job", "t.kind = ?"), Filter::new("state", "Where the job is", "t.state = ?").one_of(&["running", "queued", "retrying"])],
+    &[ascending("state", &[("t.state <> 'running'", "boolean"), ("t.id", "bigint")])],
+);
+
+pub static USERS: List<User> = plain("users", &[], &[BY_NAME]);
+
+pub static TOKENS: List<Token> = plain("tokens", &[], &[BY_NAME]);
+
+pub static AUDIT_LOG: List<AuditEntry> = plain(
+    "audit_log",
+    &[
+        Filter::new("actor", "Who did it", "t.actor = ?"),
+        Filter::new("action", "What was done", "t.action = ?"),
+        search!("t.actor, t.action, t.subject, t.detail"),
+    ],
+    &[NEWEST],
+);

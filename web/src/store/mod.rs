@@ -1,15 +1,24 @@
 //! The record in Postgres. All SQL is in this module.
 
+mod audit_log;
 pub mod cluster;
 mod findings;
 mod fleet;
+mod grants;
+mod history;
 mod json;
 pub mod lists;
 mod overview;
 pub mod paging;
+pub mod queue;
 mod report;
 pub mod rows;
 mod scans;
+mod schema;
+mod sessions;
+mod sources;
+mod tokens;
+mod users;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -21,7 +30,10 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgPool};
 
 pub use overview::{Counts, Overview, TrendPoint};
-pub use scans::{Attempt, Location};
+pub use scans::{Attempt, Location, Results};
+pub use sessions::Identity;
+pub use tokens::NewToken;
+pub use users::{ChangeError, Role};
 
 #[derive(Clone)]
 pub struct Store {
@@ -48,10 +60,12 @@ impl Store {
         // A pool would retry in silence and then report only a timeout.
         let first = tokio::time::timeout(Duration::from_secs(15), options.connect()).await;
         let mut first = first.context("the database did not answer")??;
-        sqlx::migrate!().run(&mut first).await.context("cannot bring the database's schema up to date")?;
-        first.close().await?;
         let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(15));
         let store = Self { pool: pool.connect_lazy_with(options), lease };
+        schema::bring_up_to_date(&mut first, &store.pool)
+            .await
+            .context("cannot bring the database's schema up to date")?;
+        first.close().await?;
         // Finishes the work of a scan that was killed after it had recorded some repositories.
         store.judge_unjudged().await?;
         Ok(store)
@@ -61,9 +75,9 @@ impl Store {
         self.pool.acquire().await?.ping().await
     }
 
-    pub async fn close(self) {
+    pub async fn close(&self) {
         self.pool.close().await;
-        if let Some(lease) = self.lease {
+        if let Some(lease) = &self.lease {
             lease.release().await;
         }
     }

@@ -87,6 +87,14 @@ impl Params {
         pairs.iter().fold(Self::default(), |params, (name, value)| params.with(name, value))
     }
 
+    /// Ignoring a mistyped parameter would answer a different question.
+    pub fn allow_only(&self, known: &[&str]) -> Result<(), ListError> {
+        let unknown = self.0.keys().find(|name| !known.contains(&name.as_str()));
+        let error =
+            |name| ListError::BadParameter(format!("there is no parameter `{name}`; there are: {}", known.join(", ")));
+        unknown.map_or(Ok(()), |name| Err(error(name)))
+    }
+
     /// The value of `name`, or the empty string.
     pub fn get(&self, name: &str) -> &str {
         self.0.get(name).map_or("", String::as_str)
@@ -121,7 +129,7 @@ struct Conditions {
 
 impl Conditions {
     fn bind(&mut self, value: &str) -> String {
-        self.values.push(value.replace('\0', "\u{fffd}"));
+        self.values.push(super::json::storable(value));
         format!("${}", self.values.len())
     }
 
@@ -133,13 +141,7 @@ impl Conditions {
 impl<T> List<T> {
     fn conditions(&self, params: &Params) -> Result<Conditions, ListError> {
         let known: Vec<&str> = self.filters.iter().map(|it| it.name).chain(["sort", "limit", "cursor"]).collect();
-        // Ignoring a mistyped filter would answer a different question.
-        if let Some(name) = params.0.keys().find(|name| !known.contains(&name.as_str())) {
-            return Err(ListError::BadParameter(format!(
-                "there is no parameter `{name}`; there are: {}",
-                known.join(", ")
-            )));
-        }
+        params.allow_only(&known)?;
         let mut conditions = Conditions::default();
         for filter in self.filters {
             let Some(value) = params.0.get(filter.name).map(String::as_str).or(filter.default) else { continue };
@@ -209,6 +211,21 @@ impl Store {
         let next = (rows.len() > limit).then(|| BASE64_URL_SAFE_NO_PAD.encode(&rows[limit - 1].1));
         rows.truncate(limit);
         Ok(Page { items: rows.into_iter().map(|(Json(row), _)| row).collect(), next })
+    }
+
+    /// Every page.
+    pub async fn all<T>(&self, list: &List<T>, params: &Params) -> Result<Vec<T>, ListError>
+    where
+        T: DeserializeOwned + Send + Unpin + 'static,
+    {
+        let (params, mut items, mut cursor) =
+            (params.with("limit", &MAX_LIMIT.to_string()), Vec::new(), Some(String::new()));
+        while let Some(from) = cursor {
+            let page = self.page(list, &params.within("cursor", &from)).await?;
+            items.extend(page.items);
+            cursor = page.next;
+        }
+        Ok(items)
     }
 
     pub async fn first<T>(&self, list: &List<T>, params: &Params) -> Result<Option<T>, ListError>

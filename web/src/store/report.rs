@@ -21,6 +21,7 @@ impl Store {
             imports: rows_where(&mut snapshot, "imports", IN_REPOS, repos).await?,
             unchecked: rows_where(&mut snapshot, "unchecked", IN_REPOS, repos).await?,
             findings: rows_where(&mut snapshot, "findings", &format!("state = 'open' AND {IN_REPOS}"), repos).await?,
+            removed: rows_where(&mut snapshot, "removed", IN_REPOS, repos).await?,
             ..Report::default()
         };
         if with_resources {

@@ -1,12 +1,14 @@
 //! Rows that the record adds to those of a report.
 
+use std::collections::BTreeMap;
+
 use cdkfleet_audit::report::{Export, Finding, Party};
 use cdkfleet_audit::word_enum;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Counts;
+use super::{Counts, Role};
 
 word_enum!(
     /// `unconfirmed` means that the finding was not seen again, but its evidence could not be read either.
@@ -17,6 +19,11 @@ word_enum!(
 pub struct Repository {
     pub name: String,
     pub location: String,
+    pub team: Option<String>,
+    pub commit: Option<String>,
+    /// Set when this row is a build agent's assemblies: the repository that they are of.
+    pub pushed_for: Option<String>,
+    pub pushed_by: Option<String>,
     /// When a scan last succeeded.
     pub scanned_at: Option<DateTime<Utc>>,
     /// Why the latest scan failed, if it did.
@@ -35,8 +42,9 @@ pub struct Scan {
     pub repo: String,
     pub started_at: DateTime<Utc>,
     pub finished_at: DateTime<Utc>,
-    /// `changed`, `unchanged` or `failed`.
+    /// `changed`, `unchanged`, `failed`, or `skipped` because the commit and the settings were the same.
     pub outcome: String,
+    pub commit: Option<String>,
     pub failure: Option<String>,
     /// The repository's findings that were opened or reopened between this scan and the next.
     pub opened: i64,
@@ -68,4 +76,60 @@ pub struct RecordedExport {
     /// The first ten stacks that import this name and could be in this account and region.
     pub importers: Vec<Party>,
     pub importer_count: i64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = Synthesis)]
+pub struct SynthesisRow {
+    pub repo: String,
+    pub assembly: String,
+    pub commit: Option<String>,
+    /// The last commit at which the assembly was complete.
+    pub last_whole: Option<String>,
+    /// The likely cause, if it failed.
+    pub failure: Option<String>,
+    pub log: String,
+    /// The installed version of each dependency.
+    pub versions: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Job {
+    pub id: i64,
+    pub kind: String,
+    pub repo: Option<String>,
+    /// `running`, `queued` or `retrying`.
+    pub state: String,
+    /// What a running job is doing.
+    pub activity: Option<String>,
+    pub attempts: i64,
+    pub run_at: DateTime<Utc>,
+    pub last_error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct User {
+    pub name: String,
+    pub role: Role,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Token {
+    pub name: String,
+    pub role: Role,
+    pub only_push: bool,
+    pub owner: Option<String>,
+    pub expires_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AuditEntry {
+    pub id: i64,
+    pub at: DateTime<Utc>,
+    /// A user's name, `token:NAME`, `cli:LOGIN` or `schedule`.
+    pub actor: String,
+    pub action: String,
+    pub subject: String,
+    pub detail: String,
 }

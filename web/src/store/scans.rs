@@ -8,10 +8,11 @@ use sha2::{Digest, Sha256};
 use sqlx::{AssertSqlSafe, FromRow, PgConnection};
 
 use super::findings::{self, Scope};
-use super::{Store, fleet, json};
+use super::rows::SynthesisRow;
+use super::{Store, audit_log, fleet, history, json};
 
-const INVENTORY: [&str; 8] =
-    ["assemblies", "stacks", "resources", "outputs", "exports", "imports", "unchecked", "blind_spots"];
+pub(super) const INVENTORY: [&str; 9] =
+    ["assemblies", "stacks", "resources", "outputs", "exports", "imports", "unchecked", "removed", "blind_spots"];
 
 #[derive(Clone, FromRow)]
 pub struct Location {
@@ -22,6 +23,49 @@ pub struct Location {
 pub struct Attempt {
     pub repository: Location,
     pub started_at: DateTime<Utc>,
+}
+
+/// What a scan that did not fail has found.
+#[derive(Default)]
+pub struct Results {
+    pub audit: RepoAudit,
+    pub commit: Option<String>,
+    /// None if a scan of the same commit and settings might find something else.
+    pub inputs: Option<String>,
+    /// The directory of every app.
+    pub apps: Vec<String>,
+    pub syntheses: Vec<SynthesisRow>,
+    /// For a build agent's assemblies: the repository that they are of, and who sent them.
+    pub pushed: Option<(String, String)>,
+}
+
+/// An audit as batches of JSON, in the order of `INVENTORY`.
+struct Rows {
+    tables: [Vec<(i32, String)>; INVENTORY.len()],
+    seen: findings::Seen,
+}
+
+impl Rows {
+    fn of(RepoAudit { report, blind_spots }: &mut RepoAudit) -> sqlx::Result<Self> {
+        report.sort();
+        let tables = [
+            json::batches(&report.assemblies)?,
+            json::batches(&report.stacks)?,
+            json::batches(&report.resources)?,
+            json::batches(&report.outputs)?,
+            json::batches(&with_evidence(&report.exports, |export| &export.by))?,
+            json::batches(&with_evidence(&report.imports, |import| &import.by))?,
+            json::batches(&report.unchecked)?,
+            json::batches(&report.removed)?,
+            json::batches(blind_spots)?,
+        ];
+        Ok(Self { tables, seen: findings::Seen::new(&report.findings)? })
+    }
+
+    fn digest(&self) -> String {
+        let parts = self.tables.iter().flatten().chain(&self.seen.batches);
+        hex::encode(parts.fold(Sha256::new(), |hasher, (_, json)| hasher.chain_update(json)).finalize())
+    }
 }
 
 /// A row with the excerpt that reports leave out.
@@ -41,61 +85,79 @@ impl Store {
         sqlx::query_as("SELECT name, location FROM repositories").fetch_all(&self.pool).await
     }
 
+    /// The hash of what the repository's results were made from, if they need not be made again.
+    pub async fn inputs(&self, repo: &str) -> sqlx::Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT inputs FROM repositories WHERE name = $1").bind(repo);
+        Ok(query.fetch_optional(&self.pool).await?.flatten())
+    }
+
     /// Replaces what is known of a repository, wholly or not at all. `judge_fleet` must follow.
-    pub async fn record_scan(&self, attempt: &Attempt, audit: RepoAudit) -> sqlx::Result<()> {
-        let RepoAudit { mut report, blind_spots } = audit;
-        report.sort();
+    pub async fn record_scan(&self, attempt: &Attempt, mut results: Results) -> sqlx::Result<()> {
         let repo = &attempt.repository.name;
-        let tables = [
-            json::batches(&report.assemblies)?,
-            json::batches(&report.stacks)?,
-            json::batches(&report.resources)?,
-            json::batches(&report.outputs)?,
-            json::batches(&with_evidence(&report.exports, |export| &export.by))?,
-            json::batches(&with_evidence(&report.imports, |import| &import.by))?,
-            json::batches(&report.unchecked)?,
-            json::batches(&blind_spots)?,
-        ];
-        let seen = findings::Seen::new(&report.findings)?;
-        let parts = tables.iter().flatten().chain(&seen.batches);
-        let digest = hex::encode(parts.fold(Sha256::new(), |hasher, (_, json)| hasher.chain_update(json)).finalize());
+        let mut rows = Rows::of(&mut results.audit)?;
+        let digest = rows.digest();
 
         let mut transaction = self.pool.begin().await?;
         let Some(previous) = begin_scan(&mut transaction, attempt).await? else { return Ok(()) };
         let is_changed = previous.digest.as_ref() != Some(&digest);
+        let (pushed_for, pushed_by) = results.pushed.clone().unzip();
         sqlx::query(
-            "WITH scan AS (INSERT INTO scans (repo, started_at, outcome) VALUES ($1, $2, $3))
-             UPDATE repositories SET digest = $4, previous_scan_at = scanned_at, scanned_at = now(), failure = NULL
+            "WITH scan AS (INSERT INTO scans (repo, started_at, outcome, commit) VALUES ($1, $2, $3, $5)),
+                  failure AS (DELETE FROM unchecked WHERE repo = $1 AND seq = 0)
+             UPDATE repositories SET digest = $4, commit = $5, inputs = $6, pushed_for = $7, pushed_by = $8,
+                 previous_scan_at = scanned_at, scanned_at = now(), failure = NULL
              WHERE name = $1",
         )
         .bind(repo)
         .bind(attempt.started_at)
         .bind(if is_changed { "changed" } else { "unchanged" })
         .bind(&digest)
+        .bind(&results.commit)
+        .bind(&results.inputs)
+        .bind(&pushed_for)
+        .bind(&pushed_by)
         .execute(&mut *transaction)
         .await?;
 
         if is_changed {
-            if previous.digest.is_some() || previous.failure.is_some() {
+            if pushed_by.is_none() && (previous.digest.is_some() || !results.syntheses.is_empty()) {
+                history::continue_history(&mut transaction, repo, previous.commit.as_deref(), &mut results).await?;
+                rows = Rows::of(&mut results.audit)?;
+            }
+            if previous.digest.is_some() {
                 clear_inventory(&mut transaction, repo).await?;
             }
-            for (table, batches) in INVENTORY.iter().zip(&tables) {
+            for (table, batches) in INVENTORY.iter().zip(&rows.tables) {
                 for (first, rows) in batches {
                     insert(&mut transaction, table, repo, *first, rows).await?;
                 }
             }
             fleet::queue_names(&mut transaction, repo).await?;
-            findings::reconcile(&mut transaction, Scope::Repository(repo), &seen).await?;
-        } else if previous.failure.is_some() {
-            sqlx::query("DELETE FROM unchecked WHERE repo = $1 AND seq = 0")
-                .bind(repo)
-                .execute(&mut *transaction)
-                .await?;
+            findings::reconcile(&mut transaction, Scope::Repository(repo), &rows.seen).await?;
+        }
+        if !results.syntheses.is_empty() || (is_changed && previous.digest.is_some()) {
+            history::save_syntheses(&mut transaction, repo, &results).await?;
+        }
+        if let Some(actor) = &pushed_by {
+            audit_log::append(&mut transaction, actor, "push", repo, "").await?;
         }
         if is_changed || previous.failure.is_some() {
             refresh_totals(&mut transaction, std::slice::from_ref(repo)).await?;
         }
         transaction.commit().await
+    }
+
+    /// Notes a scan that found `inputs` to be those of the recorded results, and so read nothing.
+    pub async fn record_skip(&self, attempt: &Attempt, inputs: &str) -> sqlx::Result<()> {
+        let update = sqlx::query(
+            "WITH repository AS (
+                      UPDATE repositories SET previous_scan_at = scanned_at, scanned_at = now(), failure = NULL,
+                          unchecked = unchecked - (failure IS NOT NULL)::integer
+                      WHERE name = $1 AND inputs = $3 RETURNING name, commit),
+                  failure AS (DELETE FROM unchecked USING repository WHERE repo = name AND seq = 0)
+             INSERT INTO scans (repo, started_at, outcome, commit) SELECT name, $2, 'skipped', commit FROM repository",
+        );
+        update.bind(&attempt.repository.name).bind(attempt.started_at).bind(inputs).execute(&self.pool).await.map(drop)
     }
 
     /// Notes that a scan failed. Its repository keeps the earlier results, and none of its findings change.
@@ -112,7 +174,7 @@ impl Store {
         )
         .bind(repo)
         .bind(attempt.started_at)
-        .bind(cause.replace('\0', "\u{fffd}"))
+        .bind(json::storable(cause))
         .bind(aftermath)
         .execute(&mut *transaction)
         .await?;
@@ -121,12 +183,15 @@ impl Store {
     }
 
     /// Removes a repository with its history, and says whether there was one.
-    pub async fn forget(&self, repo: &str) -> sqlx::Result<bool> {
+    pub async fn forget(&self, actor: &str, repo: &str) -> sqlx::Result<bool> {
         let mut transaction = self.pool.begin().await?;
         fleet::hold_off_judging(&mut transaction).await?;
         let deleted =
             sqlx::query("DELETE FROM repositories WHERE name = $1").bind(repo).execute(&mut *transaction).await?;
         clear_inventory(&mut transaction, repo).await?;
+        if deleted.rows_affected() > 0 {
+            audit_log::append(&mut transaction, actor, "repo.forget", repo, "").await?;
+        }
         transaction.commit().await?;
         self.judge_fleet().await?;
         Ok(deleted.rows_affected() > 0)
@@ -136,6 +201,7 @@ impl Store {
 #[derive(FromRow)]
 struct Previous {
     digest: Option<String>,
+    commit: Option<String>,
     failure: Option<String>,
 }
 
@@ -145,12 +211,13 @@ async fn begin_scan(connection: &mut PgConnection, attempt: &Attempt) -> sqlx::R
     let Location { name, location } = &attempt.repository;
     let previous = sqlx::query_as(
         "INSERT INTO repositories (name, location) VALUES ($1, $2)
-         ON CONFLICT (name) DO UPDATE SET location = $2 RETURNING digest, failure",
+         ON CONFLICT (name) DO UPDATE SET location = $2 RETURNING digest, commit, failure",
     );
     let previous = previous.bind(name).bind(location).fetch_one(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
     let overtaken = sqlx::query_scalar(
-        "SELECT started_at > $2 AND started_at <= $3 FROM scans WHERE repo = $1 ORDER BY id DESC LIMIT 1",
+        "SELECT started_at > $2 AND started_at <= $3 FROM scans
+         WHERE repo = $1 AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1",
     );
     let overtaken = overtaken.bind(name).bind(attempt.started_at).bind(Utc::now()).fetch_optional(connection).await?;
     Ok((overtaken != Some(true)).then_some(previous))

@@ -1,8 +1,8 @@
 //! Reads the files of one assembly, within the limits on their number and total size.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
@@ -16,21 +16,29 @@ pub struct Files {
     shown_as: String,
     count: AtomicU64,
     bytes: AtomicU64,
+    read: Mutex<Vec<PathBuf>>,
     /// Each template, and whether its size has been charged and not yet used.
     templates: HashMap<PathBuf, (Result<Arc<Template>, ReadError>, bool)>,
 }
 
 impl Files {
     pub fn new(root: &Path, shown_as: &str) -> Self {
-        let (count, bytes) = Default::default();
-        Self { root: root.to_owned(), shown_as: shown_as.to_owned(), count, bytes, templates: HashMap::new() }
+        let (count, bytes, read) = Default::default();
+        Self { root: root.to_owned(), shown_as: shown_as.to_owned(), count, bytes, read, templates: HashMap::new() }
     }
 
     pub fn document(&self, real: &Path, limit: u64) -> Result<Document, ReadError> {
         self.charge(1, 0)?;
         let document = Document::read(real, paths::shown(&self.shown_as, &self.root, real), limit)?;
         self.charge(0, document.json().len())?;
+        if let Ok(mut read) = self.read.lock() {
+            read.push(real.to_owned());
+        }
         Ok(document)
+    }
+
+    pub fn into_read(self) -> Vec<PathBuf> {
+        self.read.into_inner().unwrap_or_default()
     }
 
     /// Reads templates in parallel, ahead of the calls to `template` that will ask for them.

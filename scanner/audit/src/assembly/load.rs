@@ -11,13 +11,14 @@ use super::files::Files;
 use super::schema::{Artifact, Manifest, Metadata, StackArtifact, StageProperties};
 use super::{Assembly, PathFault, Role, Shape, Site, Stack, StrayPath, UnloadedStage, UnreadFile, environment};
 use crate::document::{Document, ReadError, Span, Text};
-use crate::{limits, paths};
+use crate::{Placement, limits, paths};
 
 const LAG: Duration = Duration::from_secs(3600);
 
 pub(super) struct Loader {
     pub assembly: Assembly,
     pub files: Files,
+    placement: Placement,
     /// The directory of each manifest that was read, and its Stage.
     pub listed_directories: HashMap<PathBuf, Option<Arc<str>>>,
     /// The directory of each manifest that could not be.
@@ -42,8 +43,9 @@ struct Loaded {
 
 impl Assembly {
     /// Loads the assembly in the real directory `root`. `has_own_time` says whether a file's time dates its content.
-    pub fn load(root: &Path, shown_as: &str, has_own_time: &dyn Fn(&Path) -> bool) -> Self {
+    pub fn load(root: &Path, shown_as: &str, placement: &Placement, has_own_time: &dyn Fn(&Path) -> bool) -> Self {
         let mut loader = Loader {
+            placement: placement.clone(),
             assembly: Self { path: shown_as.to_owned(), root: root.to_owned(), ..Self::default() },
             files: Files::new(root, shown_as),
             listed_directories: HashMap::new(),
@@ -68,6 +70,7 @@ impl Assembly {
             Err(error) => loader.assembly.unverified = Some(unverified_reason(root, &error)),
         }
         loader.find_unlisted();
+        loader.assembly.files_read = loader.files.into_read();
         loader.assembly
     }
 }
@@ -159,8 +162,8 @@ impl Loader {
         self.assembly.stacks.push(Stack {
             id: artifact.display_name.as_ref().unwrap_or(id).value.clone(),
             name: name.value.clone(),
-            account,
-            region,
+            account: account.or_else(|| self.placement.account.clone()),
+            region: region.or_else(|| self.placement.region.clone()),
             site: site.clone(),
             template_file: template.as_ref().map_or(site.document.name.clone(), |real| self.assembly.show(real)),
             properties,

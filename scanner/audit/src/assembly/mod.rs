@@ -40,6 +40,7 @@ pub struct Assembly {
     pub unlisted: Vec<Unlisted>,
     /// Templates that are named but not present to be read, which is no fault: each file and the reason.
     pub notes: Vec<(Site, String)>,
+    pub files_read: Vec<PathBuf>,
 }
 
 /// A value in a file, and whose it is.

@@ -25,6 +25,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub imports: Vec<Import>,
     pub unchecked: Vec<Unchecked>,
+    pub removed: Vec<RemovedStack>,
 }
 
 /// Declares an enum that is written as lower-case words everywhere: in reports, the database and URLs.
@@ -74,7 +75,18 @@ word_enum!(
 
 word_enum!(
     /// How much of an assembly could be read.
-    Status { Ok = "ok", Incomplete = "incomplete", Unverified = "unverified" }
+    Status {
+        Ok = "ok",
+        Incomplete = "incomplete",
+        Unverified = "unverified",
+        /// Synthesis failed. Any rows of the assembly are from the last synthesis that did not.
+        Failed = "failed",
+    }
+);
+
+word_enum!(
+    /// Where an assembly came from.
+    Source { Disk = "disk", Synthesized = "synthesized", Pushed = "pushed" }
 );
 
 word_enum!(
@@ -85,6 +97,10 @@ word_enum!(
         Handwritten = "handwritten",
         /// Nothing does. Only exports have this origin.
         Leftover = "leftover",
+        /// An earlier scan did, and the latest does not. Only exports have this origin.
+        Removed = "removed",
+        /// A build agent's manifest, which need not be the branch's.
+        Pushed = "pushed",
     }
 );
 
@@ -99,6 +115,26 @@ pub struct AssemblyRow {
     pub version: Option<String>,
     /// Whether this is an integration test's snapshot.
     pub snapshot: bool,
+    pub source: Source,
+    /// The directory of the `cdk.json` that writes it.
+    pub app: Option<String>,
+    /// Whether a fresh synthesis of the same app stands in its place. It is checked, but adds no stacks.
+    pub superseded: bool,
+    /// Whether bundling was skipped, so that its assets are not the real ones.
+    pub audit_only: bool,
+    /// Whether dependencies were installed without a lockfile.
+    pub unpinned: bool,
+}
+
+/// A stack that an earlier scan built and a later one did not.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RemovedStack {
+    #[serde(flatten)]
+    pub stack: Stack,
+    /// The first commit seen without it.
+    pub commit: Option<String>,
+    /// The last commit seen with it.
+    pub last_commit: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -209,7 +245,8 @@ pub struct Unchecked {
 impl Default for Report {
     fn default() -> Self {
         let (assemblies, stacks, resources, outputs, exports, findings, imports, unchecked) = Default::default();
-        Self { schema: SCHEMA, assemblies, stacks, resources, outputs, exports, findings, imports, unchecked }
+        let removed = Vec::new();
+        Self { schema: SCHEMA, assemblies, stacks, resources, outputs, exports, findings, imports, unchecked, removed }
     }
 }
 
@@ -223,6 +260,7 @@ impl Report {
         self.findings.append(&mut other.findings);
         self.imports.append(&mut other.imports);
         self.unchecked.append(&mut other.unchecked);
+        self.removed.append(&mut other.removed);
     }
 
     /// Puts every list in the order in which it is printed, whichever way its rows were gathered.
@@ -239,6 +277,7 @@ impl Report {
         by!(exports: by.repo, by.file, by.stack, key);
         by!(imports: by.repo, by.file, by.stack, by.line, name);
         by!(findings: repo, file, line, rule, stack, message);
+        by!(removed: stack.repo, stack.file, stack.id);
         self.unchecked.sort();
     }
 }
@@ -246,7 +285,25 @@ impl Report {
 impl Party {
     /// Whether nothing known rules out that both are deployed to one account and region.
     pub fn may_share_environment(&self, other: &Self) -> bool {
-        let may_equal = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
         may_equal(&self.account, &other.account) && may_equal(&self.region, &other.region)
     }
+}
+
+impl Origin {
+    /// Whether the template is only a trace of something that is no longer built.
+    pub fn is_gone(self) -> bool {
+        matches!(self, Self::Leftover | Self::Removed)
+    }
+}
+
+impl AssemblyRow {
+    pub(crate) fn new(repo: &str, path: &str, status: Status, reason: Option<String>) -> Self {
+        let (version, app, snapshot, superseded, audit_only, unpinned) = Default::default();
+        let (repo, path, source) = (repo.to_owned(), path.to_owned(), Source::Disk);
+        Self { repo, path, status, reason, version, snapshot, source, app, superseded, audit_only, unpinned }
+    }
+}
+
+pub(crate) fn may_equal(a: &Option<String>, b: &Option<String>) -> bool {
+    a.is_none() || b.is_none() || a == b
 }

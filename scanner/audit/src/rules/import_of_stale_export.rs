@@ -1,14 +1,19 @@
 use super::references::{Name, Verdicts};
+use crate::report::Origin;
 
 pub const HELP: &str = "Import a live export instead, or restore the stack that exported this name.";
 
 pub fn check(uses: &Name<'_>, verdicts: &mut Verdicts) {
-    let Some(first) = uses.gone.first() else { return };
-    for importer in &uses.importers {
-        if uses.live.iter().any(|exporter| exporter.may_share_environment(importer)) {
+    for importer in uses.importers.iter().filter(|_| !uses.gone.is_empty()) {
+        if uses.live_for(importer).any(|exporter| exporter.may_share_environment(importer)) {
             continue;
         }
-        let nearest = uses.gone.iter().find(|export| export.by.repo == importer.repo).unwrap_or(first);
+        // A leftover's file does not say where it was deployed, but history does.
+        let gone =
+            uses.gone.iter().filter(|it| it.by.origin == Origin::Leftover || it.by.may_share_environment(importer));
+        let Some(nearest) = gone.min_by_key(|it| (it.by.repo != importer.repo, it.by.origin != Origin::Removed)) else {
+            continue;
+        };
         let message = format!(
             "{} imports `{}`, which no live stack in its account and region exports. In {}, {}",
             importer.stack,

@@ -11,6 +11,8 @@ use crate::report::{Export, Finding, Import, Origin, Party};
 pub(super) struct Name<'a> {
     pub name: &'a str,
     pub live: Vec<&'a Party>,
+    /// Live on some build agent, which says nothing about anywhere else.
+    pub pushed: Vec<&'a Party>,
     pub gone: Vec<&'a Export>,
     pub importers: Vec<&'a Party>,
 }
@@ -27,7 +29,8 @@ pub fn judge_references(exports: &[Export], imports: &[Import]) -> Vec<Finding> 
     for (name, export) in exports.iter().filter_map(|export| Some((export.name.as_deref()?, export))) {
         let uses = names.entry(name).or_insert_with(|| Name { name, ..Name::default() });
         match export.by.origin {
-            Origin::Leftover => uses.gone.push(export),
+            Origin::Leftover | Origin::Removed => uses.gone.push(export),
+            Origin::Pushed => uses.pushed.push(&export.by),
             _ => uses.live.push(&export.by),
         }
     }
@@ -53,6 +56,13 @@ pub fn judge_references(exports: &[Export], imports: &[Import]) -> Vec<Finding> 
 
 fn order(party: &Party) -> (&str, &str, &str, Option<u32>) {
     (&party.repo, &party.file, &party.stack, party.line)
+}
+
+impl Name<'_> {
+    /// The live exporters that count for `party`.
+    pub fn live_for(&self, party: &Party) -> impl Iterator<Item = &Party> {
+        self.live.iter().chain(self.pushed.iter().filter(|it| it.repo == party.repo)).copied()
+    }
 }
 
 impl Verdicts {

@@ -1,25 +1,40 @@
 //! The pages. Each answers one question, worst first, and works without JavaScript.
 
+mod admin;
 mod exports;
 mod findings;
+mod jobs;
 mod overview;
 mod repos;
+mod sign_in;
 
-use axum::Router;
-use axum::routing::get;
+use axum::routing::{get, post};
 
-use crate::store::Store;
+use super::access::{Access, Routes};
+use crate::store::Role;
 
-pub fn routes() -> Router<Store> {
-    Router::new()
-        .route("/", get(overview::overview))
-        .route("/unchecked", get(overview::unchecked))
-        .route("/findings", get(findings::list))
-        .route("/findings/{fingerprint}", get(findings::detail))
-        .route("/exports", get(exports::list))
-        .route("/repos", get(repos::list))
-        .route("/repos/{repo}", get(repos::repository))
-        .route("/repos/{repo}/scans", get(repos::scans))
-        .route("/repos/{repo}/app", get(repos::app))
-        .route("/repos/{repo}/stack", get(repos::stack))
+pub fn add_to(routes: &mut Routes) {
+    let [viewer, auditor, admin] = [Role::Viewer, Role::Auditor, Role::Admin].map(Access::Role);
+    for (path, access, handler) in [
+        ("/", Access::Read, get(overview::overview)),
+        ("/unchecked", Access::Read, get(overview::unchecked)),
+        ("/findings", Access::Read, get(findings::list)),
+        ("/findings/{fingerprint}", Access::Read, get(findings::detail)),
+        ("/exports", Access::Read, get(exports::list)),
+        ("/repos", Access::Read, get(repos::list)),
+        ("/repos/{repo}", Access::Read, get(repos::repository)),
+        ("/repos/{repo}/scans", Access::Read, get(repos::scans)),
+        ("/repos/{repo}/app", Access::Read, get(repos::app)),
+        ("/repos/{repo}/stack", Access::Read, get(repos::stack)),
+        ("/jobs", Access::Read, get(jobs::list)),
+        ("/scans", auditor, post(jobs::scan_now)),
+        ("/login", Access::Anyone, get(sign_in::form).post(sign_in::sign_in)),
+        ("/setup", Access::Anyone, get(sign_in::setup_form).post(sign_in::set_up)),
+        ("/logout", viewer, post(sign_in::sign_out)),
+        ("/account", viewer, get(sign_in::account).post(sign_in::change_password)),
+        ("/audit", auditor, get(admin::audit_log)),
+        ("/admin", admin, get(admin::page).post(admin::change)),
+    ] {
+        routes.add(path, access, handler);
+    }
 }

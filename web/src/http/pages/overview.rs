@@ -21,6 +21,7 @@ struct OverviewPage {
     chart: Option<Chart>,
     unchecked: Page<Unchecked>,
     repos: Page<Repository>,
+    jobs: i64,
 }
 
 #[derive(Template)]
@@ -36,7 +37,15 @@ pub async fn overview(State(store): State<Store>, shell: Shell) -> Result<Html<S
     let fleet = store.overview().await?;
     let (unchecked, repos) =
         tokio::try_join!(store.page(&lists::UNCHECKED, &few), store.page(&lists::REPOSITORIES, &few))?;
-    view::page(OverviewPage { shell, chart: Chart::of(&fleet.trend, chrono::Utc::now()), fleet, unchecked, repos })
+    let jobs = store.count(&lists::JOBS, &Params::of(&[("kind", "scan")])).await?;
+    view::page(OverviewPage {
+        shell,
+        jobs,
+        chart: Chart::of(&fleet.trend, chrono::Utc::now()),
+        fleet,
+        unchecked,
+        repos,
+    })
 }
 
 pub async fn unchecked(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {

@@ -3,12 +3,12 @@
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Html;
-use cdkfleet_audit::report::{AssemblyRow, Import, Output, Resource, Stack, Unchecked};
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Unchecked};
 
 use crate::http::error::{Error, Result};
 use crate::http::view::{self, Shell};
 use crate::store::paging::{Page, Params};
-use crate::store::rows::{RecordedExport, RecordedFinding, Repository, Scan};
+use crate::store::rows::{Job, RecordedExport, RecordedFinding, Repository, Scan, SynthesisRow};
 use crate::store::{Store, lists};
 
 #[derive(Template)]
@@ -29,6 +29,11 @@ struct RepositoryPage {
     stacks: Page<Stack>,
     unchecked: Page<Unchecked>,
     scans: Page<Scan>,
+    removed: Page<RemovedStack>,
+    /// What build agents have pushed for it.
+    repos: Page<Repository>,
+    job: Option<Job>,
+    has_source: bool,
 }
 
 #[derive(Template)]
@@ -46,6 +51,7 @@ struct AppPage {
     shell: Shell,
     params: Params,
     assembly: AssemblyRow,
+    synthesis: Option<SynthesisRow>,
     stacks: Page<Stack>,
     findings: Page<RecordedFinding>,
 }
@@ -59,6 +65,7 @@ struct StackPage {
     scope: Params,
     /// None for a leftover.
     stack: Option<Stack>,
+    removed: Option<RemovedStack>,
     /// Why the page may show less than there is.
     caveat: Option<String>,
     findings: Page<RecordedFinding>,
@@ -96,6 +103,10 @@ pub async fn repository(
         stacks: store.page(&lists::STACKS, &params.within("repo", &name)).await?,
         unchecked: store.page(&lists::UNCHECKED, &scope.with("limit", "10")).await?,
         scans: store.page(&lists::SCANS, &scope.with("limit", "5")).await?,
+        removed: store.page(&lists::REMOVED, &scope).await?,
+        repos: store.page(&lists::REPOSITORIES, &Params::of(&[("pushed_for", &name)])).await?,
+        job: store.first(&lists::JOBS, &scope).await?,
+        has_source: store.source(&name).await?.is_some(),
         params,
     })
 }
@@ -123,6 +134,7 @@ pub async fn app(
         assembly: assembly
             .ok_or_else(|| Error::NotFound(format!("The latest scan of `{repo}` has no assembly at `{path}`.")))?,
         stacks: store.page(&lists::STACKS, &params.within("repo", &repo)).await?,
+        synthesis: store.first(&lists::SYNTHESES, &Params::of(&[("repo", &repo), ("assembly", path)])).await?,
         findings: store
             .page(&lists::FINDINGS, &Params::of(&[("repo", &repo), ("assembly", path), ("limit", "20")]))
             .await?,
@@ -142,6 +154,7 @@ pub async fn stack(
     let page = StackPage {
         shell,
         stack: store.first(&lists::STACKS, &scope.with("stack", "").with("id", id)).await?,
+        removed: store.first(&lists::REMOVED, &scope.with("stack", "").with("id", id)).await?,
         caveat: find_assembly(&store, &repo, assembly).await?.and_then(|assembly| assembly.reason),
         findings: store.page(&lists::FINDINGS, &scope.with("limit", "20")).await?,
         resources: store.page(&lists::RESOURCES, &params.within("repo", &repo)).await?,
@@ -152,6 +165,8 @@ pub async fn stack(
         scope,
     };
     let is_known = page.stack.is_some()
+        || page.removed.is_some()
+        || !page.exports.items.is_empty()
         || !(page.findings.items.is_empty() && page.outputs.items.is_empty() && page.resources.items.is_empty());
     if id.is_empty() || !is_known {
         return Err(Error::NotFound(format!("The latest scan of `{repo}` has no stack `{id}`.")));

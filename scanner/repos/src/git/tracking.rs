@@ -16,3 +16,8 @@ pub fn has_own_time(file: &Path) -> bool {
         repository.index().is_ok_and(|index| (0..=3).all(|stage| index.get_path(relative, stage).is_none()))
     })
 }
+
+/// The commit that is checked out in or above `directory`.
+pub fn head_commit(directory: &Path) -> Option<String> {
+    Some(Repository::discover(directory).ok()?.refname_to_id("HEAD").ok()?.to_string())
+}

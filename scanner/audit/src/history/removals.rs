@@ -1,0 +1,109 @@
+//! Remembers the stacks and exports that a repository has stopped building, until it builds them again.
+
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use crate::RepoAudit;
+use crate::report::{Export, Origin, Output, Party, RemovedStack, Report, Source, Stack, Status, may_equal};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Memory {
+    stacks: Vec<(RemovedStack, Vec<Output>)>,
+    exports: Vec<Export>,
+}
+
+impl Memory {
+    pub(super) fn update(&mut self, audit: &RepoAudit, step: &Step<'_>) {
+        let (now, previous) = (&audit.report, &step.previous);
+        let is_snapshot = |path: &Option<String>| path.as_ref().is_some_and(|path| path.ends_with(".snapshot"));
+        let builds_stack =
+            |stack: &Stack| now.stacks.iter().any(|it| !is_snapshot(&it.assembly) && it.is_same_as(stack));
+        let builds_export = |export: &Export| {
+            now.exports
+                .iter()
+                .any(|it| !it.by.origin.is_gone() && !is_snapshot(&it.by.assembly) && it.is_same_as(export))
+        };
+        let is_settled = |assembly: &Option<String>, file: &str, stack: &str| {
+            let row =
+                |report: &'_ Report| report.assemblies.iter().find(|it| Some(&it.path) == assembly.as_ref()).cloned();
+            let is_read = match (row(previous), row(now)) {
+                (_, Some(row)) if !row.superseded => row.status == Status::Ok,
+                // The app is still there, so it was the configuration that stopped building this assembly.
+                (Some(row), None) if row.source == Source::Synthesized => {
+                    row.app.is_none_or(|app| !step.apps.contains(&app))
+                }
+                (Some(row), _) => now
+                    .assemblies
+                    .iter()
+                    .all(|it| it.app.is_none() || it.app != row.app || it.superseded || it.status == Status::Ok),
+                (None, _) => false,
+            };
+            is_read && !is_snapshot(assembly) && !audit.blind_spots.iter().any(|spot| spot.covers(file, stack))
+        };
+        self.stacks.retain(|(removed, _)| !builds_stack(&removed.stack));
+        self.exports.retain(|export| !builds_export(export));
+
+        let since = match step.commit.filter(|&commit| step.previous_commit != Some(commit)) {
+            Some(commit) => format!("as of commit {}", commit.get(..12).unwrap_or(commit)),
+            None => "since an earlier scan".to_owned(),
+        };
+        let stack_reason = |id: &str| format!("stack {id} was removed: the app no longer builds it, {since}");
+        let mut removed: Vec<&Stack> = Vec::new();
+        for stack in previous.stacks.iter().filter(|it| it.origin == Origin::Manifest && !builds_stack(it)) {
+            if is_settled(&stack.assembly, &stack.file, &stack.id) {
+                let outputs =
+                    previous.outputs.iter().filter(|it| (&it.assembly, &it.stack) == (&stack.assembly, &stack.id));
+                let outputs =
+                    outputs.map(|it| Output { stale: true, stale_reason: Some(stack_reason(&stack.id)), ..it.clone() });
+                let last_whole = stack.assembly.as_ref().and_then(|it| step.last_whole.get(it)).cloned();
+                let (commit, last_commit) =
+                    (step.commit.map(str::to_owned), last_whole.or(step.previous_commit.map(str::to_owned)));
+                self.stacks.push((RemovedStack { stack: stack.clone(), commit, last_commit }, outputs.collect()));
+                removed.push(stack);
+            }
+        }
+        for export in previous.exports.iter().filter(|it| it.by.origin == Origin::Manifest && it.name.is_some()) {
+            let by = &export.by;
+            if !builds_export(export) && is_settled(&by.assembly, &by.file, &by.stack) {
+                let reason = match removed.iter().any(|it| (&it.assembly, &it.id) == (&by.assembly, &by.stack)) {
+                    true => stack_reason(&by.stack),
+                    false => format!("the export was removed from stack {}, {since}", by.stack),
+                };
+                let by = Party { origin: Origin::Removed, line: None, evidence: None, ..by.clone() };
+                self.exports.push(Export { stale: true, stale_reason: Some(reason), by, ..export.clone() });
+            }
+        }
+    }
+
+    /// Adds the stale rows, except where a leftover on disk already gives the same one.
+    pub(super) fn show_in(&self, report: &mut Report) {
+        for (removed, outputs) in &self.stacks {
+            report.removed.push(removed.clone());
+            if !outputs.iter().any(|output| report.outputs.iter().any(|it| it.stale && it.file == output.file)) {
+                report.outputs.extend(outputs.iter().cloned());
+            }
+        }
+        for export in &self.exports {
+            let is_twin = |it: &Export| {
+                it.by.origin == Origin::Leftover && (&it.name, &it.by.file) == (&export.name, &export.by.file)
+            };
+            if !report.exports.iter().any(is_twin) {
+                report.exports.push(export.clone());
+            }
+        }
+    }
+}
+
+impl Stack {
+    /// Whether nothing known tells the two apart in CloudFormation, wherever in the code they are.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        let is_namesake = if self.name.is_some() { self.name == other.name } else { self.file == other.file };
+        is_namesake && may_equal(&self.account, &other.account) && may_equal(&self.region, &other.region)
+    }
+}
+
+impl Export {
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.name.is_some() && self.name == other.name && self.by.may_share_environment(&other.by)
+    }
+}

@@ -1,0 +1,32 @@
+//! Assemblies that travel from a build agent to the server.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::assembly::Assembly;
+use crate::discover::{DiscoverError, discover};
+use crate::report::{Origin, Source};
+use crate::repository::audit_assembly;
+use crate::{Options, Placement, RepoAudit, paths};
+
+/// Each assembly in the real directory `root`, with the files that checking it reads. Staged assets are not among them.
+pub fn files_to_push(root: &Path) -> Result<Vec<(PathBuf, BTreeSet<PathBuf>)>, DiscoverError> {
+    let files = |real: &Path| Assembly::load(real, ".", &Placement::default(), &|_| false).files_read;
+    Ok(discover(root)?.assemblies.into_iter().map(|real| (real.clone(), files(&real).into_iter().collect())).collect())
+}
+
+/// Audits the given assemblies below the real directory `root`, as something other than the branch's state.
+pub fn audit_pushed(repo: &str, root: &Path, assemblies: &[PathBuf], options: &Options<'_>) -> RepoAudit {
+    let mut audit = RepoAudit::default();
+    for real in assemblies {
+        let assembly =
+            Assembly::load(real, &paths::shown(".", root, real), &Placement::default(), options.has_own_time);
+        audit.append(audit_assembly(repo, &assembly, options));
+    }
+    let report = &mut audit.report;
+    report.assemblies.iter_mut().for_each(|row| row.source = Source::Pushed);
+    let stacks = report.stacks.iter_mut().map(|it| &mut it.origin);
+    let exports = report.exports.iter_mut().map(|it| &mut it.by.origin);
+    stacks.chain(exports).filter(|origin| !origin.is_gone()).for_each(|origin| *origin = Origin::Pushed);
+    audit
+}

@@ -1,0 +1,72 @@
+//! Copies, fingerprints and removes trees of untrusted files. No link is ever followed.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use walkdir::{DirEntry, WalkDir};
+
+/// A short hash of any settings or names, for cache keys and directory names.
+pub fn digest(value: &impl Serialize) -> String {
+    hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..16])
+}
+
+/// Everything below `root` but `skipped` and what git or a package manager put there.
+fn sources(root: &Path, skipped: &[PathBuf]) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    let is_source = |entry: &DirEntry| {
+        let is_installed = || entry.file_name() == "node_modules" || entry.path().join("pyvenv.cfg").exists();
+        entry.file_name() != ".git"
+            && !skipped.iter().any(|path| path == entry.path())
+            && (entry.file_type().is_file() || !is_installed())
+    };
+    WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_source)
+}
+
+pub fn copy_sources(from: &Path, to: &Path, skipped: &[PathBuf]) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in sources(from, skipped) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+        match entry.file_type() {
+            kind if kind.is_dir() => fs::create_dir(target)?,
+            kind if kind.is_symlink() => symlink(fs::read_link(entry.path())?, target)?,
+            kind if kind.is_file() => drop(fs::copy(entry.path(), target)?),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Changes whenever what `copy_sources` would copy does.
+pub fn sources_digest(root: &Path) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    for entry in sources(root, &[]) {
+        let entry = entry?;
+        hasher.update(entry.path().as_os_str().as_encoded_bytes());
+        let it = entry.metadata()?;
+        if !it.is_dir() {
+            hasher.update(format!("\0{} {} {} {}\0", it.len(), it.mode(), it.ctime(), it.ctime_nsec()));
+        }
+    }
+    Ok(hex::encode(hasher.finalize()))
+}
+
+/// Removes a tree if it is there, read-only directories too.
+pub fn remove_tree(root: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(root) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            let mut pending = vec![root.to_owned()];
+            while let Some(directory) = pending.pop() {
+                fs::set_permissions(&directory, Permissions::from_mode(0o700))?;
+                let entries = fs::read_dir(directory)?.flatten();
+                pending.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
+            }
+            fs::remove_dir_all(root)
+        }
+        removed => removed,
+    }
+}

@@ -1,0 +1,14 @@
+//! Reads repositories with libgit2, which runs no hooks and no filters.
+
+mod credentials;
+mod export;
+mod mirror;
+mod remote;
+mod tracking;
+mod url;
+
+pub use self::url::{GitUrl, without_secrets};
+pub use credentials::{Credential, Credentials, is_safe_for_secrets};
+pub use mirror::Mirror;
+pub use remote::{Remote, Revision};
+pub use tracking::{has_own_time, head_commit};

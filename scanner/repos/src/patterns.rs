@@ -1,0 +1,41 @@
+//! A list of globs in the configuration.
+
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+
+/// `*` also matches `/`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Patterns {
+    texts: Vec<String>,
+    set: GlobSet,
+}
+
+impl Patterns {
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        self.set.is_match(text)
+    }
+
+    pub fn set(&self) -> &GlobSet {
+        &self.set
+    }
+}
+
+impl TryFrom<Vec<String>> for Patterns {
+    type Error = globset::Error;
+
+    fn try_from(texts: Vec<String>) -> Result<Self, globset::Error> {
+        let globs = texts.iter().map(|text| GlobBuilder::new(text.trim()).case_insensitive(true).build());
+        Ok(Self { set: GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?, texts })
+    }
+}
+
+impl From<Patterns> for Vec<String> {
+    fn from(patterns: Patterns) -> Self {
+        patterns.texts
+    }
+}

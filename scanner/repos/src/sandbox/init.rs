@@ -1,0 +1,50 @@
+//! Process 1 inside the sandbox. It sets limits, relays a local port to the proxy's socket, and reaps orphans.
+
+use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, wait};
+
+use super::proxy::splice;
+
+pub const INIT_COMMAND: &str = "sandbox-init";
+pub(super) const PROXY_ADDRESS: &str = "127.0.0.1:3128";
+/// Present only while installing.
+pub(super) const PROXY_SOCKET: &str = "/run/proxy.sock";
+/// The kernel counts threads against its limit, and Node starts about a dozen.
+const THREADS_PER_PROCESS: u64 = 16;
+
+/// Runs `words` and returns its exit code.
+pub fn run_as_init(processes: u64, disk: u64, words: &[String]) -> Result<u8> {
+    for (resource, limit) in
+        [(Resource::Nproc, processes.saturating_mul(THREADS_PER_PROCESS)), (Resource::Fsize, disk), (Resource::Core, 0)]
+    {
+        let limit = Some(getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
+        setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
+    }
+    // If the machine runs short of memory between two looks at the sandbox, the kernel should pick it first.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+
+    if Path::new(PROXY_SOCKET).exists() {
+        let listener = TcpListener::bind(PROXY_ADDRESS)?;
+        std::thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                std::thread::spawn(move || UnixStream::connect(PROXY_SOCKET).map(|proxy| splice(&proxy, &client)));
+            }
+        });
+    }
+    let (program, arguments) = words.split_first().context("no command was given")?;
+    let child = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
+    loop {
+        if let Some((_, status)) = wait(WaitOptions::empty())?.filter(|(pid, _)| *pid == child) {
+            return Ok(
+                status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+            );
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! How an app is run: directly, with the environment and context that the CDK CLI would give it.
+//!
+//! The CLI itself is never run, because it would load the repository's plugins.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use cdkfleet_audit::{Placement, read_text};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::diagnosis::NO_DOCKER;
+use crate::sandbox::{Room, Step};
+
+/// The CLI release whose behaviour this follows, and the newest assembly schema that it reads.
+const CLI_VERSION: &str = "2.1149.0";
+const SCHEMA_VERSION: &str = "55.0.0";
+/// Linux allows a variable 131,072 bytes.
+const CONTEXT_VARIABLE_BYTES: usize = 120_000;
+
+/// A `[[repo.app]]` of the configuration.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppSettings {
+    /// The directory of its `cdk.json`.
+    pub path: String,
+    /// Tells this synthesis from others of the same app.
+    pub name: Option<String>,
+    #[serde(default)]
+    pub context: BTreeMap<String, Value>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub install: Option<String>,
+    /// These two replace `build` and `app` of its `cdk.json`.
+    pub build: Option<String>,
+    pub command: Option<String>,
+    /// Where they run, if not in `path`.
+    pub directory: Option<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+}
+
+impl AppSettings {
+    pub fn placement(&self) -> Placement {
+        Placement { account: self.account.clone(), region: self.region.clone() }
+    }
+
+    /// What tells it from other syntheses of the same app.
+    pub fn label(&self) -> String {
+        let context =
+            self.context.iter().map(|(key, it)| format!("{key}={}", it.as_str().map_or(it.to_string(), str::to_owned)));
+        let parts: Vec<String> = context.chain(self.account.clone()).chain(self.region.clone()).collect();
+        self.name.clone().unwrap_or_else(|| parts.join(","))
+    }
+
+    /// Checks what the types cannot, and spells each directory as discovery does.
+    pub fn settle(&mut self) -> Result<(), String> {
+        for directory in [&mut self.path].into_iter().chain(&mut self.directory) {
+            let parts: Vec<&str> =
+                directory.trim().split(['/', '\\']).filter(|it| !["", ".", "cdk.json"].contains(it)).collect();
+            if directory.starts_with('/') || parts.contains(&"..") {
+                return Err(format!(
+                    "the app directory `{directory}` must be relative to the repository, and inside it"
+                ));
+            }
+            *directory = if parts.is_empty() { ".".to_owned() } else { parts.join("/") };
+        }
+        self.account.iter().try_for_each(|it| Placement::check_account(it))?;
+        self.region.iter().try_for_each(|it| Placement::check_region(it))
+    }
+}
+
+pub struct App {
+    pub settings: AppSettings,
+    /// Where the CLI would write, relative to the repository.
+    pub output: String,
+    pub shown_as: String,
+}
+
+pub struct Launch {
+    pub directory: String,
+    pub script: String,
+    context: Map<String, Value>,
+    env: Vec<(String, String)>,
+}
+
+/// False for a `cdk.json` that only points the CLI at an assembly that is already there.
+pub fn is_runnable(checkout: &Path, app: &AppSettings) -> bool {
+    let directory = checkout.join(&app.path);
+    let settings = read_object(checkout, &directory.join("cdk.json")).unwrap_or_default();
+    let names_assembly =
+        settings.get("app").and_then(Value::as_str).is_some_and(|it| directory.join(it).join("manifest.json").exists());
+    app.command.is_some() || settings.contains_key("build") || !names_assembly
+}
+
+impl Launch {
+    pub fn of(checkout: &Path, app: &App) -> Result<Self, String> {
+        let own = &app.settings;
+        let (file, cached) =
+            (checkout.join(&own.path).join("cdk.json"), checkout.join(&own.path).join("cdk.context.json"));
+        let settings = if own.command.is_some() && !file.exists() { Map::new() } else { read_object(checkout, &file)? };
+        let words = |key: &str| match settings.get(key)? {
+            Value::Array(words) => Some(words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")),
+            other => other.as_str().map(str::to_owned),
+        };
+        let command = own.command.clone().or_else(|| words("app")).filter(|it| !it.trim().is_empty());
+        let command = command.ok_or("cdk.json has no `app`. Set `command` for this app in a [[repo.app]]")?;
+        // The CLI runs a script that is not executable with Node.
+        let is_script = command.ends_with(".js") && !command.contains(' ');
+        let command = if is_script { format!("node {command}") } else { command };
+        let script = match own.build.clone().or_else(|| words("build")).filter(|it| !it.trim().is_empty()) {
+            Some(build) => format!("({build}\n) && ({command}\n)"),
+            None => command,
+        };
+
+        let mut context = if cached.exists() { read_object(checkout, &cached)? } else { Map::new() };
+        context.extend(settings.get("context").and_then(Value::as_object).cloned().unwrap_or_default());
+        context.extend(own.context.clone());
+        for (setting, unless_off, when_off) in [
+            ("pathMetadata", Some("aws:cdk:enable-path-metadata"), None),
+            ("assetMetadata", Some("aws:cdk:enable-asset-metadata"), None),
+            ("versionReporting", Some("aws:cdk:version-reporting"), Some("aws:cdk:disable-version-reporting")),
+            ("staging", None, Some("aws:cdk:disable-asset-staging")),
+        ] {
+            let key = if settings.get(setting) == Some(&json!(false)) { when_off } else { unless_off };
+            context.extend(key.map(|key| (key.to_owned(), json!(true))));
+        }
+        context.insert("@aws-cdk/core:failSynthOnValidationErrors".to_owned(), json!(false));
+
+        // The CLI would make up a region, and a made-up one would pass for where the stack is deployed.
+        let placement = [("CDK_DEFAULT_ACCOUNT", &own.account), ("CDK_DEFAULT_REGION", &own.region)];
+        let placement = placement.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
+        let directory = own.directory.clone().unwrap_or_else(|| own.path.clone());
+        Ok(Self { directory, script, context, env: placement.chain(own.env.clone()).collect() })
+    }
+
+    pub fn step(&self, room: &Room<'_>, is_bundled: bool) -> Result<Step> {
+        let mut context = self.context.clone();
+        context.insert("aws:cdk:bundling-stacks".to_owned(), if is_bundled { json!(["**"]) } else { json!([]) });
+        let context = Value::Object(context).to_string();
+        let context = match context.len() > CONTEXT_VARIABLE_BYTES {
+            true => ("CONTEXT_OVERFLOW_LOCATION_ENV", room.give("context.json", &context)?),
+            false => ("CDK_CONTEXT_JSON", context),
+        };
+        // Some constructs build an image even when bundling is skipped, and never use it.
+        let docker = if is_bundled { format!("echo '{NO_DOCKER}' >&2; exit 1") } else { "echo skipped".to_owned() };
+        let given = [
+            context,
+            ("CDK_OUTDIR", room.inside("out").display().to_string()),
+            ("CDK_CLI_VERSION", CLI_VERSION.to_owned()),
+            ("CDK_CLI_ASM_VERSION", SCHEMA_VERSION.to_owned()),
+            ("CDK_DOCKER", room.give("docker", &format!("#!/bin/sh\n{docker}\n"))?),
+        ];
+        let env = self.env.iter().cloned().chain(given.map(|(name, value)| (name.to_owned(), value))).collect();
+        Ok(Step { directory: self.directory.clone(), script: self.script.clone(), env, is_online: false })
+    }
+}
+
+pub(super) fn read_object(checkout: &Path, file: &Path) -> Result<Map<String, Value>, String> {
+    let name = file.strip_prefix(checkout).unwrap_or(file).display();
+    serde_json::from_str(&read_text(checkout, file)?).map_err(|error| format!("{name} is malformed: {error}"))
+}

@@ -1,0 +1,94 @@
+//! `cdkfleet doctor`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use cdkfleet_audit::report::printable;
+use cdkfleet_repos::{Credentials, Remote, Sandbox};
+use rayon::prelude::*;
+
+use super::Global;
+use crate::config::Repo;
+
+/// Each toolchain, a script that prints its version, and what to do without it.
+const TOOLCHAINS: [(&str, &str, &str); 3] = [
+    ("node", "node --version", "Every CDK app needs Node. Install it: `apt install nodejs`"),
+    ("npm", "npm --version", "JavaScript and TypeScript apps need it, also to fetch pnpm and yarn: `apt install npm`"),
+    (
+        "python",
+        "python3 -c 'import ensurepip, venv' && python3 --version",
+        "Python apps need it: `apt install python3-venv`",
+    ),
+];
+
+#[derive(Default)]
+struct Examination {
+    problems: usize,
+}
+
+impl Examination {
+    fn note(&mut self, subject: &str, outcome: Result<String>) {
+        self.problems += usize::from(outcome.is_err());
+        let (mark, text) = outcome.map_or_else(|error| ("FAILED", format!("{error:#}")), |text| ("ok", text));
+        println!("{mark:<7}{}", printable(&format!("{subject}: {}", text.replace('\n', " "))));
+    }
+}
+
+/// Exits with 1 if anything is wrong.
+pub async fn run(global: &Global) -> Result<ExitCode> {
+    let (config, mut examination) = (global.config(&[])?, Examination::default());
+    let mut repos: Vec<Repo> = config.repos().cloned().collect();
+    let database = async {
+        let store = global.store().await?;
+        repos.extend(store.sources(Some("command")).await?);
+        store.close().await;
+        anyhow::Ok("it answers, and its schema is current".to_owned())
+    };
+    examination.note("database", database.await);
+
+    let credentials = config.credentials(&[]);
+    for forge in config.forges() {
+        let listed = forge.list(&credentials);
+        let first = listed.iter().filter_map(|it| it.first().cloned());
+        repos.extend(first.map(|(name, url)| Repo { name, url: Some(url), ..Repo::default() }));
+        examination.note(&forge.label(), listed.map(|it| format!("{} repositories", it.len())));
+    }
+    let reached: Vec<Result<String>> = repos.par_iter().map(|repo| reach(repo, &credentials)).collect();
+    repos
+        .iter()
+        .zip(reached)
+        .for_each(|(repo, outcome)| examination.note(&format!("repository {}", repo.name), outcome));
+
+    examine_sandbox(&config.sandbox(&global.data_dir()?), config.sandbox.enabled, &mut examination)?;
+    Ok(ExitCode::from(u8::from(examination.problems > 0)))
+}
+
+fn reach(repo: &Repo, credentials: &Credentials) -> Result<String> {
+    match &repo.url {
+        Some(url) => {
+            let remote = Remote::new(url, credentials, &());
+            // Resolving a commit asks the server nothing.
+            repo.commit.iter().try_for_each(|_| remote.list().map(drop))?;
+            Ok(format!("at {}", remote.resolve(&repo.revision())?))
+        }
+        None => {
+            let path = repo.location();
+            std::fs::read_dir(&path)
+                .with_context(|| format!("{path} cannot be read; correct `path`, or `cdkfleet forget` it"))?;
+            Ok(path)
+        }
+    }
+}
+
+fn examine_sandbox(sandbox: &Sandbox, is_enabled: bool, examination: &mut Examination) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let room = scratch.path().join("room");
+    let state = if is_enabled { "bubblewrap works" } else { "TURNED OFF, so repository code runs with no isolation" };
+    let tried = sandbox.require_working(&room);
+    let works = tried.is_ok();
+    examination.note("sandbox", tried.map(|()| state.to_owned()));
+    for (name, script, advice) in TOOLCHAINS.into_iter().filter(|_| works) {
+        examination.note(name, sandbox.try_out(&room, script).context(advice));
+    }
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! cdkfleet.toml. It lives with the server, and nothing in a scanned repository can loosen it.
+
+mod repo;
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use cdkfleet_audit::Options;
+use cdkfleet_repos::{Credential, Credentials, Forge, ForgeKind, GitUrl, Patterns, Sandbox, SandboxSettings};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+use url::Url;
+
+pub use repo::{Mode, Repo};
+
+const DEFAULT_FILE: &str = "cdkfleet.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub checks: Checks,
+    pub server: Server,
+    pub sandbox: SandboxSettings,
+    pub jobs: Jobs,
+    repo: Vec<Spanned<Repo>>,
+    credential: Vec<Credential>,
+    github: Vec<Forge>,
+    gitlab: Vec<Forge>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Checks {
+    pub allowed_destinations: Patterns,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    /// The address that people type, when it is not the one that the server listens on.
+    pub public_url: Option<Url>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Jobs {
+    #[serde(deserialize_with = "interval")]
+    pub scan_every: Option<Duration>,
+    /// Jobs that one process runs at once.
+    pub concurrency: NonZeroUsize,
+    /// How long running jobs may go on after SIGTERM.
+    #[serde(with = "humantime_serde")]
+    pub drain: Duration,
+    /// How long a worker may be silent before others take its jobs.
+    #[serde(with = "humantime_serde")]
+    pub dead_after: Duration,
+}
+
+impl Default for Jobs {
+    fn default() -> Self {
+        Self {
+            scan_every: Some(Duration::from_secs(3600)),
+            concurrency: NonZeroUsize::MIN.saturating_add(1),
+            drain: Duration::from_secs(20),
+            dead_after: Duration::from_secs(30),
+        }
+    }
+}
+
+impl Config {
+    /// Reads the named file, else the default one unless it belongs to something in `audited`.
+    pub fn load(named: Option<&Path>, audited: &[PathBuf]) -> Result<Self> {
+        if let Some(file) = named {
+            return Self::read(file);
+        }
+        let default = Path::new(DEFAULT_FILE);
+        if !default.exists() {
+            return Ok(Self::default());
+        }
+        let here = std::env::current_dir()?;
+        if audited.iter().filter_map(|path| path.canonicalize().ok()).any(|path| here.starts_with(path)) {
+            tracing::warn!(
+                "{DEFAULT_FILE} is part of what is being checked, so it is ignored; pass --config to trust it"
+            );
+            return Ok(Self::default());
+        }
+        Self::read(default)
+    }
+
+    pub fn audit_options(&self) -> Options<'_> {
+        Options {
+            resources: true,
+            selection: None,
+            allowed_destinations: self.checks.allowed_destinations.set(),
+            has_own_time: &cdkfleet_repos::has_own_time,
+            placements: &[],
+            synthesized: &[],
+        }
+    }
+
+    pub fn repos(&self) -> impl Iterator<Item = &Repo> {
+        self.repo.iter().map(Spanned::get_ref)
+    }
+
+    pub fn forges(&self) -> impl Iterator<Item = &Forge> {
+        self.github.iter().chain(&self.gitlab)
+    }
+
+    pub fn has_fleet(&self) -> bool {
+        self.repos().next().is_some() || self.forges().next().is_some()
+    }
+
+    /// `given` are the addresses on the command line, which may have logins in them.
+    pub fn credentials(&self, given: &[GitUrl]) -> Credentials {
+        let given = given.iter().chain(self.repos().filter_map(|repo| repo.url.as_ref())).cloned().collect();
+        Credentials { by_host: self.credential.clone(), given }
+    }
+
+    pub fn sandbox(&self, data_dir: &Path) -> Sandbox {
+        let hidden = self.repos().filter_map(|repo| repo.path.clone()).chain([data_dir.to_owned()]);
+        Sandbox::new(self.sandbox.clone(), hidden.collect())
+    }
+
+    fn read(file: &Path) -> Result<Self> {
+        let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        // The parser's own message quotes the line, which may hold a secret.
+        let invalid = |offset: usize, cause: &str| {
+            let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+            anyhow!("{} is not valid at line {line}: {cause}", file.display())
+        };
+        let mut config: Self =
+            toml::from_str(&text).map_err(|error| invalid(error.span().unwrap_or_default().start, error.message()))?;
+        let base = std::path::absolute(file)?.with_file_name("");
+        let (mut names, mut places) = (HashSet::new(), HashSet::new());
+        for entry in &mut config.repo {
+            let (start, repo) = (entry.span().start, entry.get_mut());
+            repo.settle(&base).map_err(|cause| invalid(start, &cause))?;
+            if !names.insert(repo.name.clone())
+                || !places.insert((repo.location(), repo.branch.clone(), repo.tag.clone(), repo.commit.clone()))
+            {
+                return Err(invalid(
+                    start,
+                    &format!("`{}` has the name or the place of an earlier repository", repo.name),
+                ));
+            }
+        }
+        config.gitlab.iter_mut().for_each(|forge| forge.kind = ForgeKind::GitLab);
+        config.credential.iter_mut().filter_map(|it| it.ssh_key.as_mut()).for_each(|key| *key = locate(&base, key));
+        Ok(config)
+    }
+}
+
+/// A path in the file starts at the file's directory or, with `~`, at the user's home.
+fn locate(base: &Path, path: &Path) -> PathBuf {
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    let path = in_home.unwrap_or_else(|| base.join(path));
+    path.canonicalize().unwrap_or(path)
+}
+
+fn interval<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let parsed = (text.trim() != "never").then(|| humantime_serde::re::humantime::parse_duration(&text)).transpose();
+    parsed.map_err(|_| serde::de::Error::custom("expected a length of time such as \"30m\" or \"6h\", or \"never\""))
+}

@@ -1,0 +1,173 @@
+//! Who is asking, and whether they may. A route cannot be added without saying who may use it.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use axum::routing::MethodRouter;
+use cookie::{Cookie, SameSite};
+
+use super::App;
+use super::error::{Error, Result};
+use crate::jobs::Context;
+use crate::secrets;
+use crate::store::{Identity, Role};
+
+const COOKIE: &str = "cdkfleet_session";
+const MAX_FORM_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// Holds nothing of the fleet.
+    Anyone,
+    /// Any role, or anyone on this machine until there is a user.
+    Read,
+    Role(Role),
+    /// An auditor, or a token that is only for pushing.
+    Push,
+}
+
+/// Someone who is signed in or has a token. As an extractor, it is for routes that demand one.
+#[derive(Clone)]
+pub struct Caller {
+    pub identity: Identity,
+    /// The cookie's secret, unless a token was used.
+    pub session: Option<String>,
+}
+
+pub struct Routes {
+    app: App,
+    pub router: Router<App>,
+}
+
+impl Access {
+    /// For the API's description.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Anyone => "anyone",
+            Self::Read => Role::Viewer.word(),
+            Self::Role(role) => role.word(),
+            Self::Push => Role::Auditor.word(),
+        }
+    }
+
+    fn admits(self, identity: &Identity) -> bool {
+        match self {
+            Self::Anyone => true,
+            Self::Push => identity.only_push || identity.role >= Role::Auditor,
+            _ if identity.only_push => false,
+            Self::Read => true,
+            Self::Role(role) => identity.role >= role,
+        }
+    }
+}
+
+impl Routes {
+    pub fn new(app: App) -> Self {
+        Self { app, router: Router::new() }
+    }
+
+    pub fn add(&mut self, path: &str, access: Access, handler: MethodRouter<App>) {
+        let guarded = handler.route_layer(middleware::from_fn_with_state((self.app.clone(), access), permit));
+        self.router = std::mem::take(&mut self.router).route(path, guarded);
+    }
+}
+
+impl Caller {
+    /// What a form must send back. Another site cannot work it out without the cookie.
+    pub fn form_token(&self) -> String {
+        self.session.as_ref().map(|secret| secrets::hash(&format!("form {secret}"))).unwrap_or_default()
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        parts.extensions.get().cloned().ok_or(Error::NotSignedIn)
+    }
+}
+
+/// The header that starts a session or, with no secret, ends it.
+pub fn session_cookie(context: &Arc<Context>, secret: Option<String>) -> [(header::HeaderName, String); 1] {
+    let is_https = context.config.server.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
+    let cookie = Cookie::build((COOKIE, secret.clone().unwrap_or_default()))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(is_https);
+    [(header::SET_COOKIE, if secret.is_some() { cookie } else { cookie.removal() }.to_string())]
+}
+
+async fn permit(State((app, access)): State<(App, Access)>, mut request: Request, next: Next) -> Result<Response> {
+    let is_change = !request.method().is_safe();
+    if is_change && is_from_another_site(&app, request.headers()) {
+        return Err(Error::Forbidden("Changes are accepted only from this dashboard's own pages.".to_owned()));
+    }
+    if access == Access::Anyone {
+        return Ok(next.run(request).await);
+    }
+    match identify(&app, request.headers()).await? {
+        Some(caller) if !access.admits(&caller.identity) => {
+            let reason = if caller.identity.only_push {
+                "This token can only push.".to_owned()
+            } else {
+                format!("This needs the role {}.", access.word())
+            };
+            return Err(Error::Forbidden(reason));
+        }
+        Some(caller) => {
+            if is_change && caller.session.is_some() {
+                request = require_form_token(request, &caller).await?;
+            }
+            request.extensions_mut().insert(caller);
+        }
+        None if access == Access::Read && !is_change && app.is_local && !app.context.store.has_users().await? => {}
+        None => return Err(Error::NotSignedIn),
+    }
+    Ok(next.run(request).await)
+}
+
+async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Caller>> {
+    let store = &app.context.store;
+    let authorization = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+    if let Some((_, secret)) = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        let identity = store.token_identity(secret.trim()).await?.ok_or(Error::NotSignedIn)?;
+        return Ok(Some(Caller { identity, session: None }));
+    }
+    let Some(secret) = session_secret(headers) else { return Ok(None) };
+    Ok(store.session_identity(&secret).await?.map(|identity| Caller { identity, session: Some(secret) }))
+}
+
+/// Also protects the forms that are sent before there is a session.
+fn is_from_another_site(app: &App, headers: &HeaderMap) -> bool {
+    let text = |name: &str| headers.get(name).map(|it| it.to_str().unwrap_or_default());
+    let public = app.context.config.server.public_url.as_ref().map(|it| it.origin().ascii_serialization());
+    let is_own =
+        |origin: &str| origin.split_once("://").map(|it| it.1) == text("host") || public.as_deref() == Some(origin);
+    text("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site))
+        || text("origin").is_some_and(|it| !is_own(it))
+}
+
+async fn require_form_token(request: Request, caller: &Caller) -> Result<Request> {
+    let (parts, body) = request.into_parts();
+    let form = axum::body::to_bytes(body, MAX_FORM_BYTES).await.map_err(|_| Error::TooLarge(MAX_FORM_BYTES))?;
+    // Comparing hashes gives away nothing through timing.
+    let expected = secrets::hash(&caller.form_token());
+    if !url::form_urlencoded::parse(&form).any(|(name, value)| name == "csrf" && secrets::hash(&value) == expected) {
+        return Err(Error::Forbidden(
+            "The form is out of date. Reload the page and try again; programs use an API token.".to_owned(),
+        ));
+    }
+    Ok(Request::from_parts(parts, Body::from(form)))
+}
+
+fn session_secret(headers: &HeaderMap) -> Option<String> {
+    let lines = headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
+    lines.flat_map(Cookie::split_parse).flatten().find(|it| it.name() == COOKIE).map(|it| it.value().to_owned())
+}

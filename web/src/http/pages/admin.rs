@@ -1,0 +1,104 @@
+//! Who has access, and who has changed what.
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::State;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde::Deserialize;
+
+use crate::http::access::Caller;
+use crate::http::error::{Error, Result};
+use crate::http::view::{self, Shell};
+use crate::secrets::{PasswordHash, SHORTEST_PASSWORD};
+use crate::store::paging::{Page, Params};
+use crate::store::rows::{AuditEntry, Token, User};
+use crate::store::{NewToken, Role, Store, lists};
+
+#[derive(Template)]
+#[template(path = "admin.html")]
+struct AdminPage {
+    shell: Shell,
+    users: Vec<User>,
+    tokens: Vec<Token>,
+    /// Of the token that was just created.
+    secret: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct AuditPage {
+    shell: Shell,
+    params: Params,
+    entries: Page<AuditEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Change {
+    AddUser {
+        name: String,
+        role: Role,
+        password: String,
+    },
+    SetRole {
+        name: String,
+        role: Role,
+    },
+    RemoveUser {
+        name: String,
+    },
+    /// `role` may also be `only-push`.
+    CreateToken {
+        token: String,
+        role: String,
+        days: String,
+    },
+    RevokeToken {
+        name: String,
+    },
+}
+
+pub async fn audit_log(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+    view::page(AuditPage { shell, entries: store.page(&lists::AUDIT_LOG, &params).await?, params })
+}
+
+pub async fn page(State(store): State<Store>, shell: Shell) -> Result<Html<String>> {
+    render(&store, shell, None).await
+}
+
+pub async fn change(
+    State(store): State<Store>,
+    shell: Shell,
+    caller: Caller,
+    Form(change): Form<Change>,
+) -> Result<Response> {
+    let actor = &caller.identity.actor;
+    match change {
+        Change::AddUser { name, role, password } => {
+            store.add_user(actor, &name, role, PasswordHash::of(password).await?).await?
+        }
+        Change::SetRole { name, role } => store.set_role(actor, &name, role).await?,
+        Change::RemoveUser { name } => store.remove_user(actor, &name).await?,
+        Change::RevokeToken { name } => store.revoke_token(actor, &name).await?,
+        Change::CreateToken { token, role, days } => {
+            let only_push = role == "only-push";
+            let role = if only_push { Role::Viewer } else { role.parse().map_err(Error::BadRequest)? };
+            let lifetime = Duration::from_secs(days.trim().parse::<u32>().map_or(0, u64::from) * 86_400);
+            let token = NewToken { name: &token, role, only_push, owner: caller.identity.user.as_deref(), lifetime };
+            return Ok(render(&store, shell, Some(store.create_token(actor, token).await?)).await.into_response());
+        }
+    }
+    Ok(Redirect::to("/admin").into_response())
+}
+
+async fn render(store: &Store, shell: Shell, secret: Option<String>) -> Result<Html<String>> {
+    let all = Params::default();
+    view::page(AdminPage {
+        shell,
+        users: store.all(&lists::USERS, &all).await?,
+        tokens: store.all(&lists::TOKENS, &all).await?,
+        secret,
+    })
+}

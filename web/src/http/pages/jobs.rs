@@ -1,0 +1,39 @@
+//! What is being scanned, and what is waiting.
+
+use askama::Template;
+use axum::Form;
+use axum::extract::State;
+use axum::response::{Html, Redirect};
+use serde::Deserialize;
+
+use crate::http::access::Caller;
+use crate::http::api::request_scans;
+use crate::http::error::Result;
+use crate::http::view::{self, Shell};
+use crate::store::paging::{Page, Params};
+use crate::store::rows::Job;
+use crate::store::{Store, lists};
+
+#[derive(Template)]
+#[template(path = "jobs.html")]
+struct ListPage {
+    shell: Shell,
+    params: Params,
+    jobs: Page<Job>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ScanForm {
+    repo: String,
+    force: bool,
+}
+
+pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+    view::page(ListPage { shell, jobs: store.page(&lists::JOBS, &params).await?, params })
+}
+
+pub async fn scan_now(State(store): State<Store>, caller: Caller, Form(form): Form<ScanForm>) -> Result<Redirect> {
+    request_scans(&store, &caller, &form.repo, form.force).await?;
+    Ok(Redirect::to(&if form.repo.is_empty() { "/jobs".to_owned() } else { view::repo_link(&form.repo) }))
+}

@@ -1,0 +1,159 @@
+//! Signing in and out, creating the first admin, and changing one's own password.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::{ConnectInfo, State};
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde::Deserialize;
+
+use crate::http::access::{Caller, session_cookie};
+use crate::http::error::{Error, Result};
+use crate::http::view::{self, Shell};
+use crate::jobs::Context;
+use crate::secrets::{PasswordHash, SHORTEST_PASSWORD, is_right_password};
+use crate::store::Store;
+use crate::store::paging::Params;
+
+#[derive(Template)]
+#[template(path = "login.html")]
+struct LoginPage {
+    shell: Shell,
+    next: String,
+    has_users: bool,
+    problem: Option<&'static str>,
+}
+
+#[derive(Template)]
+#[template(path = "setup.html")]
+struct SetupPage {
+    shell: Shell,
+    token: String,
+}
+
+#[derive(Template)]
+#[template(path = "account.html")]
+struct AccountPage {
+    shell: Shell,
+    who: Caller,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    name: String,
+    password: String,
+    new_password: String,
+    next: String,
+    token: String,
+}
+
+type Shared = State<Arc<Context>>;
+type Peer = ConnectInfo<SocketAddr>;
+
+pub async fn form(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+    view::page(LoginPage {
+        shell,
+        next: params.get("next").to_owned(),
+        has_users: store.has_users().await?,
+        problem: None,
+    })
+}
+
+pub async fn sign_in(
+    State(context): Shared,
+    ConnectInfo(peer): Peer,
+    shell: Shell,
+    Form(form): Form<Fields>,
+) -> Result<Response> {
+    match refusal(&context.store, &form.name, form.password, peer).await? {
+        None => start_session(&context, &form.name, peer, &form.next).await,
+        Some((status, problem)) => {
+            let page = LoginPage {
+                shell,
+                next: form.next,
+                has_users: context.store.has_users().await?,
+                problem: Some(problem),
+            };
+            Ok((status, view::page(page)?).into_response())
+        }
+    }
+}
+
+pub async fn setup_form(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+    require_open_setup(&store, params.get("token")).await?;
+    view::page(SetupPage { shell, token: params.get("token").to_owned() })
+}
+
+pub async fn set_up(State(context): Shared, ConnectInfo(peer): Peer, Form(form): Form<Fields>) -> Result<Response> {
+    require_open_setup(&context.store, &form.token).await?;
+    let name = context.store.set_up(&form.token, &form.name, PasswordHash::of(form.password).await?).await?;
+    start_session(&context, &name, peer, "/").await
+}
+
+pub async fn sign_out(State(context): Shared, caller: Caller) -> Result<Response> {
+    if let Some(secret) = &caller.session {
+        context.store.end_session(&caller.identity.actor, secret).await?;
+    }
+    Ok((session_cookie(&context, None), Redirect::to("/login")).into_response())
+}
+
+pub async fn account(shell: Shell, caller: Caller) -> Result<Html<String>> {
+    view::page(AccountPage { shell, who: caller })
+}
+
+pub async fn change_password(
+    State(context): Shared,
+    ConnectInfo(peer): Peer,
+    caller: Caller,
+    Form(form): Form<Fields>,
+) -> Result<Response> {
+    let name = caller.identity.user.unwrap_or_default();
+    if let Some((_, problem)) = refusal(&context.store, &name, form.password, peer).await? {
+        return Err(Error::Forbidden(problem.to_owned()));
+    }
+    context.store.set_password(&name, &name, PasswordHash::of(form.new_password).await?).await?;
+    start_session(&context, &name, peer, "/").await
+}
+
+async fn require_open_setup(store: &Store, token: &str) -> Result<()> {
+    let reason = "This link has been used or has expired. `cdkfleet user add NAME --role admin` also creates an admin.";
+    if store.is_setup_open(token).await? { Ok(()) } else { Err(Error::Forbidden(reason.to_owned())) }
+}
+
+/// Why the password is not accepted, if it is not.
+async fn refusal(
+    store: &Store,
+    name: &str,
+    password: String,
+    peer: SocketAddr,
+) -> Result<Option<(StatusCode, &'static str)>> {
+    let address = peer.ip().to_string();
+    if !store.admit_attempt(name, &address).await? {
+        return Ok(Some((
+            StatusCode::TOO_MANY_REQUESTS,
+            "There have been too many wrong passwords. Try again in 15 minutes.",
+        )));
+    }
+    let stored = store.password_hash(name).await?;
+    // An unknown name may be a password typed into the wrong field, so it is not logged.
+    let is_user = stored.is_some();
+    if is_right_password(password, stored).await {
+        return Ok(None);
+    }
+    if is_user {
+        store.note_wrong_password(name, &address).await?;
+    }
+    Ok(Some((StatusCode::UNAUTHORIZED, "The name or the password is wrong.")))
+}
+
+async fn start_session(context: &Arc<Context>, name: &str, peer: SocketAddr, next: &str) -> Result<Response> {
+    let secret = context.store.start_session(name, &peer.ip().to_string()).await?;
+    // To a browser, `//host` and `/\host` are other sites.
+    let is_own =
+        next.starts_with('/') && !next.starts_with("//") && next.chars().all(|it| it.is_ascii_graphic() && it != '\\');
+    Ok((session_cookie(context, Some(secret)), Redirect::to(if is_own { next } else { "/" })).into_response())
+}

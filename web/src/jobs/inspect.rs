@@ -1,0 +1,198 @@
+//! The blocking part of a scan: reads, clones, synthesizes and audits one repository.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use cdkfleet_audit::report::Status;
+use cdkfleet_audit::{Contents, Options, RepoAudit, Synthesized, audit_repository, find_contents, rules};
+use cdkfleet_repos::{
+    App, AppSettings, Failure, Mirror, Observer, Outlook, Remote, Synthesizer, digest, head_commit, is_runnable,
+    remove_tree, sources_digest,
+};
+
+use super::Context;
+use crate::config::{Mode, Repo};
+use crate::store::Results;
+use crate::store::rows::SynthesisRow;
+
+const UNREADABLE: &str = "the repository cannot be read";
+
+/// What a repository that has to be cloned or synthesized holds now, known without doing either.
+pub struct State {
+    commit: Option<String>,
+    /// A hash of all that synthesis depends on, but for the settings of apps.
+    sources: String,
+    /// A hash of all that the results depend on.
+    pub inputs: String,
+}
+
+pub struct Built {
+    pub results: Results,
+    /// The failures that a later try may not have.
+    pub troubles: Vec<Failure>,
+}
+
+/// The directory to load, if there is nothing to clone or to synthesize.
+pub fn only_loads(repo: &Repo) -> Option<&Path> {
+    let is_loaded = |path: &&Path| match repo.mode {
+        Mode::Auto => find_contents(path)
+            .map_or(true, |it| !it.assemblies.is_empty() || (it.apps.is_empty() && repo.apps.is_empty())),
+        mode => mode == Mode::Load,
+    };
+    repo.path.as_deref().filter(is_loaded)
+}
+
+pub fn load(context: &Context, repo: &Repo, path: &Path) -> Result<Results> {
+    let options = Options { placements: &repo.placements(), ..context.config.audit_options() };
+    let audit = audit_repository(&repo.name, path, &options).context(UNREADABLE)?;
+    Ok(Results { audit, commit: head_commit(path), ..Results::default() })
+}
+
+pub fn state(context: &Context, repo: &Repo) -> Result<State> {
+    let (commit, content) = match (&repo.url, repo.path.clone().unwrap_or_default()) {
+        (Some(url), _) => {
+            let commit = Remote::new(url, &context.credentials, &())
+                .resolve(&repo.revision())
+                .context("the repository cannot be fetched")?;
+            (Some(commit.clone()), commit)
+        }
+        (None, path) => (head_commit(&path), sources_digest(&path).context(UNREADABLE)?),
+    };
+    let sources = digest(&(env!("CARGO_PKG_VERSION"), &commit, content, &context.config.sandbox));
+    let rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();
+    Ok(State {
+        inputs: digest(&(&sources, repo, &context.config.checks.allowed_destinations, rule_ids)),
+        sources,
+        commit,
+    })
+}
+
+/// Where a repository's mirrors, downloads and synthesized assemblies are kept.
+pub fn home_of(context: &Context, name: &str) -> Result<PathBuf> {
+    context.private_directory(&format!("repos/{}", digest(&name))).context("cannot write to the data directory")
+}
+
+pub fn build(context: &Context, repo: &Repo, state: &State, force: bool, observer: &dyn Observer) -> Result<Built> {
+    let home = home_of(context, &repo.name)?;
+    // The lock in the database is lost with its connection, and the work on these files is not.
+    let lock = File::open(&home)?;
+    lock.lock()?;
+    if force {
+        remove_tree(&home.join("results"))?;
+    }
+    let clone = home.join("checkout");
+    remove_tree(&clone)?;
+    let built = match (&repo.url, &state.commit) {
+        (Some(url), Some(commit)) => {
+            let mirror = Mirror { directory: &home.join("mirrors"), submodules: repo.submodules.as_ref() };
+            let left_out =
+                mirror.check_out(Remote::new(url, &context.credentials, observer), &repo.revision(), commit, &clone);
+            left_out
+                .context("the repository cannot be fetched")
+                .and_then(|it| examine(context, repo, state, &clone, it, observer))
+        }
+        _ => {
+            let path = repo.path.clone().unwrap_or_default().canonicalize().context(UNREADABLE)?;
+            ensure!(
+                !home.starts_with(&path),
+                "the data directory lies inside the repository; choose another --data-dir"
+            );
+            examine(context, repo, state, &path, Vec::new(), observer)
+        }
+    };
+    remove_tree(&clone)?;
+    built
+}
+
+/// `left_out` are the submodules that could not be fetched.
+fn examine(
+    context: &Context,
+    repo: &Repo,
+    state: &State,
+    checkout: &Path,
+    left_out: Vec<(String, String)>,
+    observer: &dyn Observer,
+) -> Result<Built> {
+    observer.report("checking the files");
+    let contents = find_contents(checkout).context(UNREADABLE)?;
+    let apps = if repo.mode == Mode::Load { Vec::new() } else { choose_apps(repo, checkout, &contents) };
+    let present: Vec<String> = contents
+        .apps
+        .iter()
+        .map(|it| it.directory.clone())
+        .chain(apps.iter().map(|it| it.settings.path.clone()))
+        .collect();
+    let is_accounted_for =
+        |path: &&String| repo.exclude.matches(path) || apps.iter().any(|it| it.settings.path == **path);
+    let options = Options {
+        placements: &repo.placements(),
+        synthesized: &present.iter().filter(is_accounted_for).cloned().collect::<Vec<_>>(),
+        has_own_time: &|file| repo.url.is_none() && cdkfleet_repos::has_own_time(file),
+        ..context.config.audit_options()
+    };
+    let mut audit = audit_repository(&repo.name, checkout, &options).context(UNREADABLE)?;
+    let (commit, home) = (state.commit.as_deref(), &home_of(context, &repo.name)?);
+    let inputs = &digest(&(&state.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()));
+    let synthesizer = Synthesizer { sandbox: &context.sandbox, checkout, commit, home, inputs, observer };
+
+    let (mut syntheses, mut troubles) = (Vec::new(), Vec::new());
+    for (app, synthesis) in apps.iter().zip(synthesizer.synthesize(&apps)?) {
+        let fresh = Synthesized {
+            app: app.settings.path.clone(),
+            shown_as: app.shown_as.clone(),
+            placement: app.settings.placement(),
+            unpinned: synthesis.unpinned,
+            unbundled_in: synthesis.unbundled_in,
+        };
+        let own = match &synthesis.failure {
+            Some(failure) => fresh.failed(&repo.name, &failure.cause),
+            None => fresh.audit(&repo.name, &synthesizer.assembly_of(app), &options),
+        };
+        syntheses.push(SynthesisRow {
+            repo: repo.name.clone(),
+            assembly: fresh.shown_as,
+            commit: state.commit.clone(),
+            last_whole: state.commit.clone().filter(|_| own.report.assemblies.iter().all(|it| it.status == Status::Ok)),
+            failure: synthesis.failure.as_ref().map(|it| it.cause.clone()),
+            log: synthesis.log,
+            versions: synthesis.versions,
+        });
+        troubles.extend(synthesis.failure.filter(|it| it.outlook != Outlook::Lasting));
+        audit.append(own);
+    }
+    let inputs = (troubles.is_empty() && left_out.is_empty()).then(|| state.inputs.clone());
+    left_out.into_iter().for_each(|(path, reason)| audit.append(RepoAudit::unchecked(&repo.name, &path, reason)));
+    Ok(Built {
+        results: Results { audit, commit: state.commit.clone(), inputs, apps: present, syntheses, pushed: None },
+        troubles,
+    })
+}
+
+/// Each app once for each time that it is configured, or once if it is not.
+fn choose_apps(repo: &Repo, checkout: &Path, contents: &Contents) -> Vec<App> {
+    let unconfigured = contents
+        .apps
+        .iter()
+        .filter(|it| repo.apps.iter().all(|own| own.path != it.directory) && !repo.exclude.matches(&it.directory));
+    let unconfigured = unconfigured.map(|it| AppSettings { path: it.directory.clone(), ..AppSettings::default() });
+    let mut apps: Vec<App> = Vec::new();
+    for settings in repo.apps.iter().cloned().chain(unconfigured).filter(|it| is_runnable(checkout, it)) {
+        let found = contents.apps.iter().find(|it| it.directory == settings.path);
+        let output = found.map_or_else(
+            || format!("{}/cdk.out", settings.path).trim_start_matches("./").to_owned(),
+            |it| it.output.clone(),
+        );
+        let has_twin = repo.apps.iter().filter(|it| it.path == settings.path).count() > 1;
+        let mut shown_as = if has_twin || settings.name.is_some() {
+            format!("{output}[{}]", settings.label())
+        } else {
+            output.clone()
+        };
+        while contents.assemblies.contains(&shown_as) || apps.iter().any(|it| it.shown_as == shown_as) {
+            shown_as += "[synthesized]";
+        }
+        apps.push(App { settings, output, shown_as });
+    }
+    apps
+}

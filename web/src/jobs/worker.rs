@@ -1,0 +1,122 @@
+//! Runs jobs from the queue until it is told to stop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use graphile_worker::{Cron, WorkerContext, WorkerOptions};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Context;
+use super::scan_job::{Scan, Schedule};
+
+/// Time for a job that has been cut short to tidy up.
+const TIDYING: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Kind {
+    /// Clones and synthesizes, and so runs repository code
+    Scan,
+    /// Lists forges, and queues the jobs that are due
+    Schedule,
+}
+
+/// Knows when SIGINT or SIGTERM arrived.
+#[derive(Clone)]
+pub struct Stop(watch::Receiver<Option<Instant>>);
+
+impl Stop {
+    /// A second signal ends the process at once.
+    pub fn on_signal() -> Result<Self> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let (sender, receiver) = watch::channel(None);
+        tokio::spawn(async move {
+            loop {
+                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+                if sender.send_replace(Some(Instant::now())).is_some() {
+                    std::process::exit(130);
+                }
+            }
+        });
+        Ok(Self(receiver))
+    }
+
+    pub async fn requested(mut self) {
+        let _ = self.0.wait_for(Option::is_some).await;
+    }
+}
+
+/// What a job knows of the worker that runs it.
+#[derive(Clone)]
+pub(super) struct Shift {
+    pub context: Arc<Context>,
+    stop: Stop,
+}
+
+impl std::fmt::Debug for Shift {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Shift")
+    }
+}
+
+impl Shift {
+    pub fn of(job: &WorkerContext) -> &Self {
+        job.get_ext().expect("every worker is given its shift")
+    }
+
+    fn end(&self) -> Option<Instant> {
+        self.stop.0.borrow().map(|at| at + self.context.config.jobs.drain)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.end().is_some_and(|end| end <= Instant::now())
+    }
+
+    /// Returns once a stop was requested and the time to drain has passed.
+    pub async fn over(&self) {
+        self.stop.clone().requested().await;
+        sleep_until(self.end().unwrap_or_else(Instant::now)).await;
+    }
+}
+
+/// Fails only if it cannot start. Later trouble with the database is waited out.
+pub async fn work(context: Arc<Context>, kinds: &[Kind], stop: Stop) -> Result<()> {
+    let shift = Shift { context: context.clone(), stop: stop.clone() };
+    let mut worker = options(&shift, kinds).init().await;
+    if kinds.contains(&Kind::Schedule) {
+        tokio::select! { () = Schedule::tick(&context, true) => {}, () = stop.clone().requested() => {} }
+    }
+    let mut outcome = worker?.run().await.map_err(anyhow::Error::from);
+    while let Err(error) = outcome {
+        tracing::error!("the worker will start again: {error:#}");
+        tokio::select! { () = sleep(Duration::from_secs(2)) => {}, () = stop.clone().requested() => break }
+        worker = options(&shift, kinds).init().await;
+        outcome = async { Ok(worker?.run().await?) }.await;
+    }
+    Ok(())
+}
+
+fn options(shift: &Shift, kinds: &[Kind]) -> WorkerOptions {
+    let jobs = &shift.context.config.jobs;
+    let dead_after = jobs.dead_after.max(Duration::from_secs(1));
+    let options = (shift.context.store.worker_options())
+        .concurrency(jobs.concurrency.get())
+        .add_extension(shift.clone())
+        .listen_os_shutdown_signals(false)
+        .shutdown_signal(shift.stop.clone().requested())
+        .shutdown_grace_period(jobs.drain + TIDYING)
+        .shutdown_interrupted_job_retry_delay(Duration::ZERO)
+        .heartbeat_interval(dead_after / 6)
+        .sweep_interval(dead_after / 3)
+        .sweep_threshold(dead_after)
+        .recovery_delay(Duration::ZERO);
+    kinds.iter().fold(options, |options, kind| match kind {
+        Kind::Scan => options.define_job::<Scan>(),
+        Kind::Schedule => options
+            .define_job::<Schedule>()
+            .with_cron(Cron::every_minute::<Schedule>().job_key("schedule").priority(-2)),
+    })
+}

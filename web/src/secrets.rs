@@ -1,0 +1,59 @@
+//! Makes and hashes secrets and passwords.
+
+use argon2::Argon2;
+use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc};
+use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
+
+use crate::store::ChangeError;
+
+pub const SHORTEST_PASSWORD: usize = 10;
+const LONGEST_PASSWORD: usize = 1000;
+
+/// Each hash takes 19 MiB, and anyone can ask for one.
+static HASHERS: Semaphore = Semaphore::const_new(4);
+
+pub fn generate(prefix: &str) -> String {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    format!("{prefix}{}", hex::encode(bytes))
+}
+
+/// Only for secrets from `generate`, which are too long to guess.
+pub fn hash(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
+}
+
+pub struct PasswordHash(String);
+
+impl PasswordHash {
+    pub async fn of(password: String) -> Result<Self, ChangeError> {
+        let refusal =
+            || ChangeError::Refused(format!("a password has {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters"));
+        if !(SHORTEST_PASSWORD..=LONGEST_PASSWORD).contains(&password.chars().count()) {
+            return Err(refusal());
+        }
+        let hashed = slowly(move || Some(Argon2::default().hash_password(password.as_bytes()).ok()?.to_string()));
+        hashed.await.map(Self).ok_or_else(refusal)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Takes as long for a user who does not exist, and so has no `stored` hash.
+pub async fn is_right_password(password: String, stored: Option<String>) -> bool {
+    let verified = slowly(move || match stored {
+        Some(stored) => {
+            Argon2::default().verify_password(password.as_bytes(), &phc::PasswordHash::new(&stored).ok()?).ok()
+        }
+        None => Argon2::default().hash_password(password.as_bytes()).ok().and(None),
+    });
+    verified.await.is_some()
+}
+
+async fn slowly<T: Send + 'static>(work: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {
+    let turn = HASHERS.acquire().await.ok()?;
+    tokio::task::spawn_blocking(move || (work(), turn).0).await.ok()?
+}

@@ -1,0 +1,78 @@
+//! The repositories that are to be kept current, as every worker sees them.
+
+use std::time::Duration;
+
+use sqlx::types::Json;
+
+use super::{Store, audit_log, json};
+use crate::config::Repo;
+
+impl Store {
+    pub async fn source(&self, name: &str) -> sqlx::Result<Option<Repo>> {
+        let query = sqlx::query_scalar("SELECT spec FROM sources WHERE name = $1").bind(json::storable(name));
+        Ok(query.fetch_optional(&self.pool).await?.map(|Json(repo)| repo))
+    }
+
+    /// All of them, or those of one origin.
+    pub async fn sources(&self, origin: Option<&str>) -> sqlx::Result<Vec<Repo>> {
+        let query = sqlx::query_scalar("SELECT spec FROM sources WHERE coalesce(origin = $1, true) ORDER BY name");
+        Ok(query.bind(origin).fetch_all(&self.pool).await?.into_iter().map(|Json(repo)| repo).collect())
+    }
+
+    /// Adds or updates sources. Until its first scan, a new one counts as not checked.
+    pub async fn register(&self, actor: &str, origin: &str, repos: &[Repo]) -> sqlx::Result<()> {
+        let locations: Vec<String> = repos.iter().map(Repo::location).collect();
+        let upsert = sqlx::query(
+            "WITH given AS (SELECT spec ->> 'name' AS name, spec, ($3::text[])[position] AS location
+                            FROM jsonb_array_elements($2::jsonb) WITH ORDINALITY AS listed (spec, position)),
+                  due AS (SELECT * FROM given WHERE NOT EXISTS (
+                              SELECT FROM sources s WHERE (s.name, s.spec, s.origin) = (given.name, given.spec, $1))),
+                  known AS (INSERT INTO repositories (name, location, team, unchecked)
+                            SELECT name, location, spec ->> 'team', 1 FROM due ORDER BY name
+                            ON CONFLICT (name) DO UPDATE SET team = excluded.team
+                            RETURNING name, digest IS NULL AND failure IS NULL AS is_new),
+                  noted AS (INSERT INTO unchecked (repo, seq, path, reason)
+                            SELECT name, 0, '.', 'the repository has not been scanned yet' FROM known WHERE is_new
+                            ON CONFLICT DO NOTHING),
+                  logged AS (INSERT INTO audit_log (actor, action, subject, detail)
+                             SELECT $4, 'repo.configure', name, location FROM due)
+             INSERT INTO sources (name, spec, origin) SELECT name, spec, $1 FROM due JOIN known USING (name)
+             ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, origin = $1, queued_at = NULL",
+        );
+        upsert.bind(origin).bind(json::encode(&repos)?).bind(locations).bind(actor).execute(&self.pool).await.map(drop)
+    }
+
+    /// Stops scanning every source that is neither in `kept` nor from the command line. Their records stay.
+    pub async fn retire_sources(&self, actor: &str, kept: &[String]) -> sqlx::Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let retire = sqlx::query_scalar(
+            "WITH gone AS (DELETE FROM sources WHERE origin <> 'command' AND name <> ALL($1) RETURNING name),
+                  noted AS (INSERT INTO unchecked (repo, seq, path, reason) SELECT name, 0, '.', $2 FROM gone
+                            ON CONFLICT (repo, seq) DO UPDATE SET reason = $2)
+             UPDATE repositories r SET failure = $2 FROM gone WHERE r.name = gone.name RETURNING r.name",
+        );
+        let reason = "the repository is no longer configured, so it is not scanned; `cdkfleet forget` removes it";
+        let retired: Vec<String> = retire.bind(kept).bind(reason).fetch_all(&mut *transaction).await?;
+        for name in &retired {
+            audit_log::append(&mut transaction, actor, "repo.retire", name, "").await?;
+        }
+        super::scans::refresh_totals(&mut transaction, &retired).await?;
+        transaction.commit().await
+    }
+
+    /// Whether a forge was last listed more than `interval` ago.
+    pub async fn is_listing_due(&self, label: &str, interval: Option<Duration>) -> sqlx::Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT NOT EXISTS (SELECT FROM listings WHERE label = $1 AND coalesce(listed_at > now() - make_interval(secs => $2), true))",
+        );
+        query.bind(label).bind(interval.map(|it| it.as_secs_f64())).fetch_one(&self.pool).await
+    }
+
+    pub async fn note_listing(&self, label: &str) -> sqlx::Result<()> {
+        let upsert = sqlx::query(
+            "WITH failed AS (DELETE FROM repositories WHERE name = $1), noted AS (DELETE FROM unchecked WHERE repo = $1)
+             INSERT INTO listings VALUES ($1, now()) ON CONFLICT (label) DO UPDATE SET listed_at = now()",
+        );
+        upsert.bind(label).execute(&self.pool).await.map(drop)
+    }
+}

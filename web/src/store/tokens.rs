@@ -1,0 +1,65 @@
+//! API tokens.
+
+use std::time::Duration;
+
+use sqlx::types::Json;
+
+use super::users::{folded, refuse_unless, valid_name};
+use super::{ChangeError, Identity, Role, Store, audit_log};
+use crate::secrets;
+
+const LONGEST: Duration = Duration::from_secs(2 * 366 * 86_400);
+
+pub struct NewToken<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    pub only_push: bool,
+    pub owner: Option<&'a str>,
+    pub lifetime: Duration,
+}
+
+impl Store {
+    /// Returns the secret, which is not stored.
+    pub async fn create_token(&self, actor: &str, token: NewToken<'_>) -> Result<String, ChangeError> {
+        let (name, owner, secret) = (valid_name(token.name)?, token.owner.map(folded), secrets::generate("cdkf_"));
+        refuse_unless(
+            !token.lifetime.is_zero() && token.lifetime <= LONGEST,
+            "a token lasts for some time, and at most two years",
+        )?;
+        if let Some(owner) = &owner {
+            refuse_unless(self.password_hash(owner).await?.is_some(), format!("there is no user `{owner}`"))?;
+        }
+        let mut transaction = self.pool.begin().await?;
+        let insert = sqlx::query(
+            "INSERT INTO tokens (name, hash, role, only_push, owner, expires_at)
+             VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6)) ON CONFLICT DO NOTHING",
+        );
+        let insert = insert.bind(&name).bind(secrets::hash(&secret)).bind(token.role.word()).bind(token.only_push);
+        let inserted = insert.bind(owner).bind(token.lifetime.as_secs_f64()).execute(&mut *transaction).await?;
+        refuse_unless(inserted.rows_affected() > 0, format!("there is already a token `{name}`"))?;
+        let detail = if token.only_push { "push only" } else { token.role.word() };
+        audit_log::append(&mut transaction, actor, "token.create", &name, detail).await?;
+        transaction.commit().await?;
+        Ok(secret)
+    }
+
+    pub async fn revoke_token(&self, actor: &str, name: &str) -> Result<(), ChangeError> {
+        let (name, mut transaction) = (folded(name), self.pool.begin().await?);
+        let deleted = sqlx::query("DELETE FROM tokens WHERE name = $1").bind(&name).execute(&mut *transaction).await?;
+        refuse_unless(deleted.rows_affected() > 0, format!("there is no token `{name}`"))?;
+        audit_log::append(&mut transaction, actor, "token.revoke", &name, "").await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// A token can do no more than its owner can now.
+    pub async fn token_identity(&self, secret: &str) -> sqlx::Result<Option<Identity>> {
+        let query = sqlx::query_as(
+            "SELECT json_build_object('actor', 'token:' || t.name, 'user', owner, 'role', t.role, 'only_push', only_push),
+                 to_json(coalesce(u.role, t.role))
+             FROM tokens t LEFT JOIN users u ON u.name = owner WHERE hash = $1 AND expires_at > now()",
+        );
+        let found: Option<(Json<Identity>, Json<Role>)> =
+            query.bind(secrets::hash(secret)).fetch_optional(&self.pool).await?;
+        Ok(found.map(|(Json(identity), Json(ceiling))| Identity { role: identity.role.min(ceiling), ..identity }))
+    }
+}
