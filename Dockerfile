@@ -3,9 +3,9 @@ WORKDIR /src
 COPY . .
 RUN cargo build --release --locked
 
-FROM debian:bookworm-slim
+FROM node:22-bookworm-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates libssl3 \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git libssl3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home cdkfleet
 COPY --from=build /src/target/release/cdkfleet /usr/local/bin/

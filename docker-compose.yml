@@ -1,7 +1,25 @@
-# POSTGRES_PASSWORD=… FLEET=/path/to/repositories docker compose up
+# POSTGRES_PASSWORD=… CONFIG=/path/to/cdkfleet.toml docker compose up
+x-cdkfleet: &cdkfleet
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 30s
+  environment:
+    DATABASE_URL: postgres://cdkfleet@postgres/cdkfleet
+    PGPASSWORD: ${POSTGRES_PASSWORD}
+    CDKFLEET_CONFIG: /etc/cdkfleet.toml
+    GIT_TOKEN: ${GIT_TOKEN:-}
+  volumes:
+    - ${CONFIG:-./examples/compose.toml}:/etc/cdkfleet.toml:ro
+    - ${FLEET:-./examples/fleet}:/fleet:ro
+    - data:/home/cdkfleet
+  depends_on:
+    postgres:
+      condition: service_healthy
+
 services:
   postgres:
     image: postgres:17
+    restart: unless-stopped
     environment:
       POSTGRES_USER: cdkfleet
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a database password}
@@ -13,19 +31,20 @@ services:
       retries: 30
 
   server:
-    build: .
-    # Each directory in FLEET is one repository.
-    entrypoint: [sh, -c, "exec cdkfleet serve --listen 0.0.0.0:8080 /fleet/*/"]
-    environment:
-      DATABASE_URL: postgres://cdkfleet@postgres/cdkfleet
-      PGPASSWORD: ${POSTGRES_PASSWORD}
-    volumes:
-      - ${FLEET:-./examples/fleet}:/fleet:ro
+    <<: *cdkfleet
+    command: [serve, --listen, "0.0.0.0:8080", --kinds, schedule]
     ports:
       - 127.0.0.1:8080:8080
-    depends_on:
-      postgres:
-        condition: service_healthy
+
+  worker:
+    <<: *cdkfleet
+    command: [worker, --kinds, scan]
+    # Docker's defaults forbid the namespaces and the new /proc that bubblewrap makes.
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined, no-new-privileges]
+    cap_drop: [ALL]
+    mem_limit: 10g
+    pids_limit: 8192
 
 volumes:
   postgres:
+  data:

@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Measures a release build against the parse baseline. Usage: bench.py BINARY [BENCHMARK...]"""
 
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -59,11 +61,35 @@ def check(binary: Path, scratch: Path) -> None:
     print(f"check, 2000: {many.seconds:.3f} s, {many.seconds / few.seconds:.1f} times as long, {many.megabytes:.0f} MB")
 
 
-BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {"check": check}
+def rescan(binary: Path, scratch: Path) -> None:
+    """Each repository's app copies one of its assemblies in the sandbox, so that the first scan is short."""
+    fleet, git = scratch / "clones", ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    shutil.copytree(make_fleet(scratch, 200), fleet)
+    for repository in fleet.iterdir():
+        assembly = min(repository.glob("services/*/cdk.out")).relative_to(repository)
+        (repository / "cdk.json").write_text(json.dumps({"app": f'cp -R {assembly}/. "$CDK_OUTDIR"'}))
+        for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Add apps"]):
+            run([*git, "-C", repository, *arguments])
+    settings, data = scratch / "clones.toml", scratch / "clones-data"
+    settings.write_text("".join(f'[[repo]]\nurl = "{it.as_uri()}"\n' for it in fleet.iterdir()))
+    scan: Command = [binary, "--config", settings, "--data-dir", data, "scan", "--format", "json"]
+
+    def results() -> dict[Path, int]:
+        return {it: it.stat().st_mtime_ns for it in data.glob("repos/*/results/*/synthesis.json")}
+
+    first, before = run(scan), results()
+    parse, again = compare([baseline(make_fleet(scratch, 200)), scan], rounds=7)
+    print(f"first scan of 200 git repositories: {first.seconds:.1f} s, {len(before)} syntheses")
+    print(f"rescan: {again.seconds:.3f} s, {again.seconds / parse.seconds:.2f} of the baseline, ", end="")
+    print(f"{len(results().items() - before.items())} syntheses")
+
+
+BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {"check": check, "rescan": rescan}
 
 if __name__ == "__main__":
     if not (ACCEPTANCE / "make_fleet.py").exists():
         sys.exit(f"{ACCEPTANCE} has no make_fleet.py; set ACCEPTANCE to the acceptance suite's directory")
+    os.environ.pop("DATABASE_URL", None)
     with tempfile.TemporaryDirectory() as directory:
         for name in sys.argv[2:] or BENCHMARKS:
             BENCHMARKS[name](Path(sys.argv[1]).resolve(), Path(directory))

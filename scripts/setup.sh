@@ -15,12 +15,18 @@ need build-essential has cc
 need pkg-config has pkg-config
 need libssl-dev pkg-config --exists openssl
 need postgresql has_postgres
+[ "$(uname)" != Linux ] || need bubblewrap has bwrap
 if [ "$purpose" != run ]; then
   need git has git
-  need python3 has python3
+  need python3-venv python3 -c 'import ensurepip'
 fi
 if [ "$purpose" = test ]; then
   need postgresql-client has psql
+  need nodejs has node
+  need npm has npm
+  need openssl has openssl
+  need openssh-client has ssh-agent
+  need openssh-server test -x /usr/sbin/sshd
   # Ubuntu calls the package chromium-chromedriver, and it brings the browser with it.
   if grep -qs '^ID=ubuntu' /etc/os-release; then driver=chromium-chromedriver; else driver=chromium-driver; fi
   need "$driver" has chromedriver
@@ -35,5 +41,26 @@ if [ ${#missing[@]} -gt 0 ]; then
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
+  # The tests start an SSH server of their own, so the system's is installed switched off.
+  if [[ " ${missing[*]} " == *" openssh-server "* ]]; then
+    "${as_root[@]}" install -D /dev/null /etc/ssh/sshd_not_to_be_run
+  fi
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+fi
+
+# The tests themselves download nothing.
+if [ "$purpose" = test ]; then
+  tools=${CARGO_TARGET_DIR:-target}/test-tools
+  wanted=$(cat tests/tools/* | cksum)
+  if [ "$(cat "$tools/installed" 2>/dev/null)" != "$wanted" ]; then
+    rm -rf "$tools"
+    mkdir -p "$tools"
+    cp tests/tools/* "$tools"
+    cd "$tools"
+    npm ci --ignore-scripts --no-audit --no-fund
+    python3 -m venv venv
+    venv/bin/pip install --quiet -r requirements.txt
+    venv/bin/pip download --quiet --dest wheels "$(grep aws-cdk-lib requirements.txt)"
+    echo "$wanted" >installed
+  fi
 fi

@@ -7,10 +7,13 @@ use crate::support::*;
 #[test]
 fn every_list_pages_through_the_same_rows_in_every_order() {
     let fleet = Fleet::of_examples();
-    let server = fleet.serve(&EXAMPLES);
+    let mut server = fleet.serve(&EXAMPLES);
+    server.use_token(&fleet.token("pager", &["--role", "admin"]));
     let document = server.api("openapi.json");
     let mut lists = 0;
-    for (path, operations) in document["paths"].as_object().unwrap() {
+    // Jobs come and go between two requests.
+    for (path, operations) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.ends_with("/jobs"))
+    {
         let parameters = operations["get"]["parameters"].as_array().into_iter().flatten();
         for sort in parameters.filter(|it| it["name"] == "sort").flat_map(|it| column_of(&it["schema"]["enum"])) {
             let path = format!("{}?sort={sort}", path.trim_start_matches("/api/v1/"));
@@ -90,5 +93,5 @@ fn foreign_hosts_are_refused_and_every_reply_carries_the_policy() {
         assert_eq!(reply.status, status, "{host}");
         assert_says(reply.headers["content-security-policy"].to_str().unwrap(), "default-src 'none'");
     }
-    assert_says(server.page("/"), "Nothing has been scanned yet");
+    assert_eq!(server.get("/api/v1/repos").status, 401, "a public address needs a sign-in");
 }

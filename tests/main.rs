@@ -1,5 +1,6 @@
 //! The whole pipeline, through the `cdkfleet` binary with real Postgres, git and Chromium.
 
+mod access;
 mod bad_input;
 mod browser;
 mod dashboard;
@@ -7,7 +8,13 @@ mod database;
 mod discovery;
 mod docs;
 mod formats;
+mod history;
+mod jobs;
 mod leftovers;
+mod push;
 mod record;
 mod rules;
+mod sandbox;
+mod sources;
 mod support;
+mod synthesis;

@@ -2,7 +2,9 @@
 
 pub mod assembly;
 pub mod browser;
+pub mod git_servers;
 pub mod postgres;
+pub mod scripted;
 pub mod server;
 
 use std::fs;
@@ -59,6 +61,56 @@ impl Fleet {
     pub fn app(&self, directory: &str) -> Assembly {
         self.write(&format!("{directory}/cdk.json"), r#"{"app": "false"}"#);
         Assembly::new(self.path(directory).join("cdk.out"), "")
+    }
+
+    /// An app whose synthesis is a copy of the returned assembly, which lies where discovery does not look.
+    pub fn scripted_app(&self, directory: &str) -> Assembly {
+        self.script(directory, r#"cp -R site-packages/. "$CDK_OUTDIR""#);
+        Assembly::new(self.path(directory).join("site-packages"), "")
+    }
+
+    pub fn script(&self, directory: &str, command: &str) {
+        self.write(&format!("{directory}/cdk.json"), serde_json::json!({"app": command}).to_string());
+    }
+
+    /// A real CDK app. `body` has `cdk`, `app`, and `stack(id, account)`.
+    pub fn cdk_app(&self, directory: &str, body: &str) {
+        self.script(directory, "node app.js");
+        let head = "const cdk = require('aws-cdk-lib'), app = new cdk.App();
+            const stack = (id, account = '111111111111', scope = app) => new cdk.Stack(scope, id, {env: {account, region: 'eu-west-1'}});";
+        self.write(&format!("{directory}/app.js"), format!("{head}\n{body}\n"));
+    }
+
+    /// Writes cdkfleet.toml, ending in a [sandbox] that has the test tools and needs no download.
+    pub fn configure(&self, text: &str, sandbox: &str) {
+        let tools = tools().display().to_string();
+        let env = format!(
+            "NODE_PATH = '{tools}/node_modules', PATH = '{tools}/node_modules/.bin:{tools}/venv/bin', npm_config_offline = 'true', \
+             PIP_NO_INDEX = '1', PIP_FIND_LINKS = '{tools}/wheels', UV_OFFLINE = '1', AWS_ENDPOINT_URL = 'http://127.0.0.1:1'"
+        );
+        let hosts = if sandbox.contains("allowed_hosts") { "" } else { "allowed_hosts = []" };
+        self.write(
+            "cdkfleet.toml",
+            format!("{text}\n[sandbox]\nread_only = ['{tools}']\nenv = {{ {env} }}\n{hosts}\n{sandbox}\n"),
+        );
+    }
+
+    pub fn url(&self, repo: &str) -> String {
+        format!("file://{}", self.path(repo).display())
+    }
+
+    /// A [[repo]] that clones `repo`.
+    pub fn entry(&self, repo: &str) -> String {
+        format!("[[repo]]\nurl = '{}'\n", self.url(repo))
+    }
+
+    pub fn add_user(&self, name: &str, role: &str) {
+        let password = fs::File::open(self.write(".password", format!("{PASSWORD}\r\n"))).unwrap();
+        succeed(self.command(&["user", "add", name, "--role", role]).stdin(password));
+    }
+
+    pub fn token(&self, name: &str, args: &[&str]) -> String {
+        succeed(&mut self.command(&[&["token", "create", name], args].concat()))
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
@@ -150,6 +202,31 @@ pub fn kill(signal: &str, pid: u32) {
     succeed(Command::new("sh").args(["-c", &format!("kill -{signal} {pid}")]));
 }
 
+/// What `make test` installs from tests/tools.
+pub fn tools() -> PathBuf {
+    let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("test-tools");
+    tools.canonicalize().expect("the test tools are missing; run `make test`")
+}
+
+/// The real CDK CLI, which can reach nothing but `endpoint`.
+pub fn cdk(directory: &Path, endpoint: &str) -> Command {
+    let mut command = Command::new(tools().join("node_modules/.bin/cdk"));
+    let path = format!("{}:{}", tools().join("venv/bin").display(), std::env::var("PATH").unwrap());
+    command
+        .arg("--no-notices")
+        .current_dir(directory)
+        .env_clear()
+        .env("PATH", path)
+        .env("HOME", directory.join("../.home"));
+    command.envs([
+        ("AWS_ENDPOINT_URL", endpoint),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("CDK_DISABLE_CLI_TELEMETRY", "true"),
+    ]);
+    command.env("NODE_PATH", tools().join("node_modules")).env("CI", "true");
+    command
+}
+
 pub fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -213,3 +290,4 @@ pub fn assert_says(text: impl ToString, part: &str) {
 
 pub const NONE: [&str; 0] = [];
 pub const EXAMPLES: [&str; 4] = ["analytics", "platform", "shop", "vendor-portal"];
+pub const PASSWORD: &str = "correct horse battery";

@@ -6,11 +6,15 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use ureq::http::{HeaderMap, Request};
 
-use super::Process;
+use super::{PASSWORD, Process};
 
 pub struct Server {
     pub process: Process,
     pub url: String,
+    /// The link that creates the admin.
+    pub setup: Option<String>,
+    /// Sent with every request.
+    pub credentials: Option<(&'static str, String)>,
 }
 
 pub struct Reply {
@@ -22,17 +26,49 @@ pub struct Reply {
 impl Server {
     pub fn start(mut command: Command) -> Self {
         let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
-        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let line = lines.find(|line| line.starts_with("Dashboard: ")).expect("the server stopped before it listened");
-        Self { process, url: line["Dashboard: ".len()..].trim_end_matches('/').to_owned() }
+        let mut setup = None;
+        for line in BufReader::new(process.0.stdout.take().unwrap()).lines().map(Result::unwrap) {
+            match line.strip_prefix("Dashboard: ") {
+                Some(url) => {
+                    return Self { process, url: url.trim_end_matches('/').to_owned(), setup, credentials: None };
+                }
+                None => setup = line.rsplit(' ').next().map(str::to_owned),
+            }
+        }
+        panic!("the server stopped before it listened");
     }
 
-    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+    pub fn use_token(&mut self, token: &str) {
+        self.credentials = Some(("authorization", format!("Bearer {token}")));
+    }
+
+    pub fn sign_in(&mut self, name: &str) {
+        let reply = self.post("/login", &[("name", name), ("password", PASSWORD)]);
+        let cookie = reply.headers.get("set-cookie").unwrap_or_else(|| panic!("{}", reply.body));
+        self.credentials = Some(("cookie", cookie.to_str().unwrap().split(';').next().unwrap().to_owned()));
+    }
+
+    pub fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        self.send("POST", path, &[("content-type", "application/x-www-form-urlencoded")], &form)
+    }
+
+    pub fn form_token(&self) -> String {
+        self.page("/account").split(r#"name="csrf" value=""#).nth(1).unwrap().split('"').next().unwrap().to_owned()
+    }
+
+    /// Posts as a page of the signed-in user would.
+    pub fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        self.post(path, &[fields, &[("csrf", &self.form_token())]].concat())
+    }
+
+    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> Reply {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = self.credentials.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let agent =
             ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build().new_agent();
-        let mut response = agent.run(request.body(body).unwrap()).unwrap();
+        let mut response = agent.run(request.body(body.as_ref()).unwrap()).unwrap();
         let body = response.body_mut().read_to_string().unwrap();
         Reply { status: response.status().as_u16(), headers: response.headers().clone(), body }
     }

@@ -92,6 +92,8 @@ enum Command {
 pub fn run() -> ExitCode {
     let Cli { global, command } = Cli::parse();
     let filter = EnvFilter::try_from_env("CDKFLEET_LOG").unwrap_or_else(|_| EnvFilter::new("error,cdkfleet=info"));
+    // At its debug level, git2 logs what credential helpers print.
+    let filter = filter.add_directive("git2=off".parse().expect("a valid directive"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
 

@@ -132,6 +132,10 @@ fn examine(
         ..context.config.audit_options()
     };
     let mut audit = audit_repository(&repo.name, checkout, &options).context(UNREADABLE)?;
+    // An empty directory may be a volume that is not mounted, but a commit without apps has none.
+    audit.blind_spots.retain(|spot| {
+        repo.url.is_none() || !present.is_empty() || !contents.assemblies.is_empty() || spot.path != "."
+    });
     let (commit, home) = (state.commit.as_deref(), &home_of(context, &repo.name)?);
     let inputs = &digest(&(&state.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()));
     let synthesizer = Synthesizer { sandbox: &context.sandbox, checkout, commit, home, inputs, observer };

@@ -115,8 +115,8 @@ fn options(shift: &Shift, kinds: &[Kind]) -> WorkerOptions {
         .recovery_delay(Duration::ZERO);
     kinds.iter().fold(options, |options, kind| match kind {
         Kind::Scan => options.define_job::<Scan>(),
-        Kind::Schedule => options
-            .define_job::<Schedule>()
-            .with_cron(Cron::every_minute::<Schedule>().job_key("schedule").priority(-2)),
+        Kind::Schedule => options.define_job::<Schedule>().with_cron(
+            Cron::every_minute::<Schedule>().payload_value(serde_json::json!({})).job_key("schedule").priority(-2),
+        ),
     })
 }

@@ -144,8 +144,13 @@ impl<'a> Room<'a> {
         let packages = packages.filter(|it| !step.is_online && !it.to_string_lossy().contains(':'));
         let path = std::env::join_paths(installed.into_iter().chain(packages).chain(toolchains.path.iter().cloned()))?;
 
-        let directories = [("HOME", home), ("TMPDIR", self.inside("tmp")), ("XDG_CACHE_HOME", self.inside("cache"))];
-        let caches = ["npm_config_cache", "npm_config_store_dir", "YARN_GLOBAL_FOLDER", "GOMODCACHE", "NUGET_PACKAGES"];
+        let directories = [
+            ("UV_PROJECT_ENVIRONMENT", home.join("venv")),
+            ("HOME", home),
+            ("TMPDIR", self.inside("tmp")),
+            ("XDG_CACHE_HOME", self.inside("cache")),
+        ];
+        let caches = ["npm_config_cache", "YARN_GLOBAL_FOLDER", "GOMODCACHE", "NUGET_PACKAGES"];
         let caches = caches.map(|name| (name, self.inside("cache").join(name.to_lowercase())));
         let mut env: Vec<(String, String)> = directories
             .into_iter()

@@ -68,7 +68,7 @@ static NETWORK_TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"ETIMEDOUT|ECONNRESET|ECONNREFUSED|EAI_AGAIN|\bE(?:429|50[0234])\b|Bad Gateway|Service Unavailable|(?i)timed out|socket hang up|ProxyError").expect("a valid pattern")
 });
 static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^\s*(?:«?[\w.]*(?:Error|Exception)\b[^\n]*[:»] |ERROR:? |npm error [A-Z]|error[: ]|.*error TS).*")
+    Regex::new(r"(?m)^\s*(?:«\w+» |[\w.]*(?:Error|Exception)\b[^\n]*: |ERROR:? |ERR_PNPM|npm error \S+ \S+ \S|error[: ]|.*error TS).*")
         .expect("a valid pattern")
 });
 

@@ -113,7 +113,9 @@ fn install(checkout: &Path, root: &Path) -> (Step, bool) {
             let lock = if has("pnpm-lock.yaml") { "--frozen-lockfile" } else { "--no-frozen-lockfile" };
             let get = obtain("pnpm", "pnpm", major.unwrap_or(if is_old { 8 } else { 10 }));
             (
-                format!("{get} && pnpm install {lock} --ignore-scripts --config.manage-package-manager-versions=false"),
+                format!(
+                    "{get} && pnpm install {lock} --ignore-scripts --store-dir \"$XDG_CACHE_HOME/pnpm\" --config.manage-package-manager-versions=false"
+                ),
                 has("pnpm-lock.yaml"),
             )
         }

@@ -29,9 +29,7 @@ pub fn plan(checkout: &Path, app: &Path, wants_dot_venv: bool) -> Plan {
                 )
             }
             // A project without a lockfile of its own is a member of the uv workspace above it.
-            (_, Some(root)) => {
-                (root, format!("{OBTAIN_UV} && UV_PROJECT_ENVIRONMENT=~/venv uv sync --frozen --all-packages"), true)
-            }
+            (_, Some(root)) => (root, format!("{OBTAIN_UV} && uv sync --frozen --all-packages"), true),
             (Some((_, root)), None) => {
                 (root, format!("{OBTAIN_UV} && uv pip install --python ~/venv -r pyproject.toml"), false)
             }
