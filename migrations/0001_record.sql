@@ -3,7 +3,11 @@
 CREATE TABLE repositories (
     name text PRIMARY KEY,
     location text NOT NULL,
+    -- Where the recorded results are from.
+    scanned_location text,
     team text,
+    -- Not a repository, but what holds the findings of an account and region that belong to none.
+    is_environment boolean GENERATED ALWAYS AS (starts_with(name, 'aws:')) STORED,
     -- For a build agent's assemblies: the repository that they are of, and who sent them.
     pushed_for text,
     pushed_by text,
@@ -45,12 +49,13 @@ CREATE INDEX ON scans (repo, id);
 CREATE TABLE assemblies (
     repo text, path text NOT NULL, status text NOT NULL, reason text, version text, snapshot boolean NOT NULL,
     source text NOT NULL, app text, superseded boolean NOT NULL, audit_only boolean NOT NULL, unpinned boolean NOT NULL,
+    variant text NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
 CREATE TABLE stacks (
     repo text, assembly text, file text NOT NULL, id text NOT NULL, name text, account text, region text,
-    origin text NOT NULL,
+    origin text NOT NULL, declared jsonb,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
@@ -96,7 +101,7 @@ CREATE TABLE unchecked (
 
 -- Where a finding's absence proves nothing.
 CREATE TABLE blind_spots (
-    repo text, path text NOT NULL, stack text,
+    repo text, path text NOT NULL, stack text, may_hide_stacks boolean NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
@@ -131,6 +136,9 @@ CREATE TABLE findings (
     file text NOT NULL,
     line integer,
     export text,
+    account text,
+    region text,
+    live jsonb,
     message text NOT NULL,
     help text NOT NULL,
     evidence jsonb,

@@ -8,7 +8,8 @@ CREATE TABLE sources (
     queued_at timestamptz
 );
 
-CREATE TABLE listings (label text PRIMARY KEY, listed_at timestamptz NOT NULL);
+-- When each piece of periodic work was last done.
+CREATE TABLE timers (label text PRIMARY KEY, at timestamptz NOT NULL);
 
 CREATE TABLE scan_progress (
     repo text PRIMARY KEY REFERENCES repositories ON DELETE CASCADE,

@@ -13,6 +13,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import bench_aws
+
 ACCEPTANCE = Path(os.environ.get("ACCEPTANCE", Path(__file__).resolve().parents[2] / "shared/acceptance"))
 
 Command = Sequence[str | Path]
@@ -84,12 +86,38 @@ def rescan(binary: Path, scratch: Path) -> None:
     print(f"{len(results().items() - before.items())} syntheses")
 
 
-BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {"check": check, "rescan": rescan}
+def drift(binary: Path, scratch: Path) -> None:
+    assembly, templates, artifacts = scratch / "stacks/cdk.out", {}, {}
+    assembly.mkdir(parents=True)
+    for name in (f"Stack{number}" for number in range(500)):
+        queues = {f"Q{n}": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": f"{name}-{n}"}} for n in range(50)}
+        templates[name] = json.dumps({"Resources": queues, "Outputs": {"Q": {"Value": "v", "Export": {"Name": name}}}})
+        (assembly / f"{name}.template.json").write_text(templates[name])
+        artifacts[name] = {
+            "type": "aws:cloudformation:stack",
+            "environment": f"aws://{bench_aws.ACCOUNT}/eu-west-1",
+            "properties": {"templateFile": f"{name}.template.json"},
+        }
+    (assembly / "manifest.json").write_text(json.dumps({"version": "55.0.0", "artifacts": artifacts}))
+    settings = scratch / "stacks.toml"
+    settings.write_text(f'[[account]]\nid = "{bench_aws.ACCOUNT}"\nregions = ["eu-west-1"]\nread_role = "none"\n')
+    address, calls = bench_aws.serve(templates)
+    os.environ.update(AWS_ENDPOINT_URL=address, AWS_ACCESS_KEY_ID="bench", AWS_SECRET_ACCESS_KEY="bench")
+    cdkfleet: Command = [binary, "--config", settings, "--data-dir", scratch / "stacks-data"]
+    run([*cdkfleet, "scan", assembly])
+    for which in ("first", "second"):
+        seconds = run([*cdkfleet, "drift", "--format", "json"]).seconds
+        print(f"{which} drift pass: {seconds:.2f} s, {calls.total()} calls, {calls['GetTemplate']} templates fetched")
+        calls.clear()
+
+
+BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {"check": check, "rescan": rescan, "drift": drift}
 
 if __name__ == "__main__":
     if not (ACCEPTANCE / "make_fleet.py").exists():
         sys.exit(f"{ACCEPTANCE} has no make_fleet.py; set ACCEPTANCE to the acceptance suite's directory")
     os.environ.pop("DATABASE_URL", None)
+    os.environ.update(AWS_ENDPOINT_URL="http://127.0.0.1:1", AWS_EC2_METADATA_DISABLED="true")
     with tempfile.TemporaryDirectory() as directory:
         for name in sys.argv[2:] or BENCHMARKS:
             BENCHMARKS[name](Path(sys.argv[1]).resolve(), Path(directory))

@@ -93,3 +93,76 @@ fn a_removal_outlasts_the_leftover_that_showed_it() {
         (vec!["removed".to_owned()], vec!["import-of-stale-export".to_owned()])
     );
 }
+
+/// Scans an app that builds `Api` and `Data`, lets `change` make commits and scans, and returns the stale exports.
+fn stale_after(change: impl FnOnce(&Fleet, &dyn Fn())) -> Vec<String> {
+    let fleet = Fleet::new();
+    fleet.scripted_app("r/app").stack("Api", template(&["+api"])).stack("Data", template(&["+data"]));
+    fleet.configure(&fleet.entry("r"), "");
+    let scan = || drop((fleet.commit("r"), fleet.report(&["scan"])));
+    scan();
+    change(&fleet, &scan);
+    scan();
+    let mut exports = fleet.report(&["report"])["exports"].take();
+    exports.as_array_mut().unwrap().retain(|it| it["stale"] == true);
+    column(&exports, "name")
+}
+
+fn without_data(fleet: &Fleet) -> Assembly {
+    fleet.remove("r/app/site-packages");
+    fleet.scripted_app("r/app").stack("Api", template(&["+api"]))
+}
+
+#[test]
+fn what_is_only_unknown_or_reconfigured_is_not_removed() {
+    let moved_and_broken_twice = stale_after(|fleet, scan| {
+        fleet.remove("r/app");
+        fleet.script("r/moved", "exit 1");
+        scan();
+        fleet.script("r/moved", "exit 2");
+    });
+    let broken_beside_a_committed_assembly =
+        stale_after(|fleet, _| drop(fleet.app("r/app").stack("Api", template(&["+api"]))));
+    let annotated = stale_after(|fleet, _| {
+        drop(without_data(fleet).set("Api", "metadata", json!({"/Api": [{"type": "aws:cdk:error", "data": "no"}]})))
+    });
+    let unnamed = stale_after(|fleet, _| {
+        drop(without_data(fleet).stack("Data", json!({"Outputs": {"Out0": {"Export": {"Name": {"Ref": "Name"}}}}})))
+    });
+    let reconfigured = stale_after(|fleet, _| {
+        without_data(fleet);
+        fleet.configure(&(fleet.entry("r") + "[[repo.app]]\npath = 'app'\ncontext = { small = true }"), "");
+    });
+    let lacking_a_submodule = stale_after(|fleet, _| {
+        without_data(fleet);
+        fleet.write("r/lib/file", "");
+        fleet.commit("r/lib");
+    });
+    let another_repository = stale_after(|fleet, _| {
+        fleet.scripted_app("other/r").stack("Other", template(&[]));
+        fleet.commit("other/r");
+        fleet.configure(&fleet.entry("other/r"), "");
+    });
+    let all = [
+        moved_and_broken_twice,
+        broken_beside_a_committed_assembly,
+        annotated,
+        unnamed,
+        reconfigured,
+        lacking_a_submodule,
+        another_repository,
+    ];
+    assert_eq!(all, [NONE; 7]);
+}
+
+#[test]
+fn a_removal_is_seen_when_the_output_directory_changes_with_it() {
+    let stale = stale_after(|fleet, _| {
+        without_data(fleet);
+        fleet.write(
+            "r/app/cdk.json",
+            json!({"app": "cp -R site-packages/. $CDK_OUTDIR", "output": "build"}).to_string(),
+        );
+    });
+    assert_eq!(stale, ["data"]);
+}

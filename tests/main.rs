@@ -7,6 +7,8 @@ mod dashboard;
 mod database;
 mod discovery;
 mod docs;
+mod drift;
+mod drift_emulator;
 mod formats;
 mod history;
 mod jobs;

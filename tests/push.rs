@@ -27,7 +27,7 @@ fn a_push_shows_the_agents_leftovers_and_leaves_the_branch_alone() {
     };
     assert_says(push("wrong").stderr, "401");
     let token = fleet.token("agent", &["--only-push"]);
-    assert_eq!(push(&token).stdout, "shop@ci: assemblies 1, findings 3\n");
+    assert_eq!(push(&token).stdout, "shop@ci: assemblies 1, findings 3, not checked 0\n");
 
     let (pushed, branch) =
         (fleet.report(&["report", "--repo", "shop@ci"]), fleet.report(&["report", "--repo", "shop"]));

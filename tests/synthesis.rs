@@ -254,3 +254,16 @@ fn a_committed_assembly_is_checked_but_the_fresh_one_is_the_state() {
     fleet.configure(&(fleet.entry("r") + "mode = 'load'"), "");
     assert_eq!(column(&fleet.report(&["scan"])["stacks"], "id"), ["Old"]);
 }
+
+#[test]
+fn an_app_sees_its_branch_and_its_committed_packages() {
+    let fleet = Fleet::new();
+    fleet.script("r", "git rev-parse --abbrev-ref HEAD; git rev-parse HEAD; cat layer/node_modules/file; false");
+    fleet.write("r/layer/node_modules/file", "committed");
+    let commit = fleet.commit("r");
+    fleet.report(&["scan", &fleet.url("r")]);
+    assert_says(
+        fleet.serve(&[]).items("syntheses")[0]["log"].as_str().unwrap(),
+        &format!("\nmain\n{commit}\ncommitted\n"),
+    );
+}

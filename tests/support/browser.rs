@@ -52,8 +52,13 @@ impl Browser {
     /// Clicks the first link or button whose text contains `text`, and waits for the next page.
     #[track_caller]
     pub fn click(&self, text: &str) {
+        self.click_in("body", text);
+    }
+
+    #[track_caller]
+    pub fn click_in(&self, element: &str, text: &str) {
         let page = self.find(Locator::Css("html"));
-        let target = self.find(Locator::XPath(&format!("(//a|//button)[contains(., '{text}')]")));
+        let target = self.find(Locator::XPath(&format!("(//{element}//a|//{element}//button)[contains(., '{text}')]")));
         self.runtime.block_on(target.click()).unwrap();
         eventually("the next page loads", || self.runtime.block_on(page.tag_name()).is_err());
     }
@@ -69,7 +74,8 @@ impl Browser {
 
     /// The text of everything that matches, a line each.
     pub fn text(&self, selector: &str) -> String {
-        let script = "return [...document.querySelectorAll(arguments[0])].map(it => it.innerText).join('\\n')";
+        let script =
+            "return [...document.querySelectorAll(arguments[0])].map(it => it.innerText ?? it.textContent).join('\\n')";
         self.runtime.block_on(self.client.execute(script, vec![json!(selector)])).unwrap().as_str().unwrap().to_owned()
     }
 

@@ -2,9 +2,11 @@
 
 pub mod assembly;
 pub mod browser;
+pub mod emulator;
 pub mod git_servers;
 pub mod postgres;
 pub mod scripted;
+pub mod scripted_aws;
 pub mod server;
 
 use std::fs;
@@ -118,6 +120,17 @@ impl Fleet {
         command.args(args).current_dir(&self.root).stdin(Stdio::null());
         command.env_remove("DATABASE_URL").env_remove("CDKFLEET_CONFIG").env("CDKFLEET_DATA_DIR", self.path(".data"));
         command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:1").env("AWS_EC2_METADATA_DISABLED", "true");
+        command
+            .env_remove("AWS_PROFILE")
+            .env_remove("AWS_SESSION_TOKEN")
+            .env_remove("AWS_ENDPOINT_URL_STS")
+            .env_remove("AWS_ENDPOINT_URL_CLOUDFORMATION");
+        command.envs([
+            ("AWS_ACCESS_KEY_ID", "test"),
+            ("AWS_SECRET_ACCESS_KEY", "test"),
+            ("AWS_CONFIG_FILE", "/dev/null"),
+            ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+        ]);
         command.envs(self.env.iter().cloned());
         command
     }

@@ -25,7 +25,10 @@ pub struct Synthesized {
     pub app: String,
     pub shown_as: String,
     pub placement: Placement,
+    pub variant: String,
     pub unpinned: bool,
+    /// What the app may have needed and did not have.
+    pub lacked: Option<String>,
     /// With bundling skipped, assets point at their sources, which lay below this directory.
     pub unbundled_in: Option<PathBuf>,
 }
@@ -76,6 +79,10 @@ impl Synthesized {
 
     fn describe(&self, row: &mut AssemblyRow) {
         (row.source, row.app) = (Source::Synthesized, Some(self.app.clone()));
+        row.variant.clone_from(&self.variant);
+        if let Some(lacked) = self.lacked.as_ref().filter(|_| row.status == Status::Ok) {
+            (row.status, row.reason) = (Status::Incomplete, Some(format!("it was synthesized without {lacked}")));
+        }
         (row.unpinned, row.audit_only) = (self.unpinned, self.unbundled_in.is_some());
     }
 }

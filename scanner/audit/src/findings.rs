@@ -72,6 +72,8 @@ impl<'a> Findings<'a> {
         let (owner, stack) = (owner.map(id).unwrap_or_default(), site.stack.map(id));
         let finding = Finding {
             stack,
+            account: site.stack.and_then(|index| self.assembly.stacks[index].account.clone()),
+            region: site.stack.and_then(|index| self.assembly.stacks[index].region.clone()),
             line: site.document.line(site.span),
             evidence: site.document.excerpt(site.span),
             ..self.finding(&site.document.name, &owner, subject, message)
@@ -108,6 +110,9 @@ impl Finding {
             help: rule.help.to_owned(),
             fingerprint,
             assembly: None,
+            account: None,
+            region: None,
+            live: None,
             export: None,
             evidence: None,
             rests_on: None,

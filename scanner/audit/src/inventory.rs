@@ -101,6 +101,7 @@ impl Inventory<'_> {
                 region: owned(holder.scope.region),
                 origin: holder.origin,
                 assembly: owned(holder.assembly),
+                declared: None,
             });
         }
     }
@@ -131,6 +132,7 @@ impl Inventory<'_> {
                     key,
                     stale,
                     stale_reason,
+                    live: None,
                     by: party(name),
                 });
             }

@@ -12,6 +12,7 @@ mod handwritten;
 mod history;
 mod inventory;
 mod limits;
+pub mod live;
 mod paths;
 mod pushed;
 pub mod report;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::assembly::Assembly;
 use crate::discover::{DiscoverError, discover};
-use crate::report::{Origin, Source};
+use crate::report::{Origin, Source, Unchecked};
 use crate::repository::audit_assembly;
 use crate::{Options, Placement, RepoAudit, paths};
 
@@ -22,6 +22,15 @@ pub fn audit_pushed(repo: &str, root: &Path, assemblies: &[PathBuf], options: &O
         let assembly =
             Assembly::load(real, &paths::shown(".", root, real), &Placement::default(), options.has_own_time);
         audit.append(audit_assembly(repo, &assembly, options));
+        if assembly
+            .assets
+            .iter()
+            .any(|it| it.source.directory.is_some() || it.source.packaging.as_deref() == Some("zip"))
+        {
+            let reason =
+                "assets are not pushed, so links in them were not looked for; `cdkfleet check` does that".to_owned();
+            audit.report.unchecked.push(Unchecked { repo: repo.to_owned(), path: assembly.path, reason });
+        }
     }
     let report = &mut audit.report;
     report.assemblies.iter_mut().for_each(|row| row.source = Source::Pushed);

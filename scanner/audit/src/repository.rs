@@ -1,7 +1,8 @@
 //! Audits whole repositories: every assembly and hand-written template in each, in parallel.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use globset::GlobSet;
 use rayon::prelude::*;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use crate::assembly::{Assembly, Standing};
 use crate::discover::{DiscoverError, Discovery, discover};
 use crate::inventory::Inventory;
+use crate::live::Declared;
 use crate::report::{AssemblyRow, Report};
 use crate::selection::Selection;
 use crate::{handwritten, paths, rules};
@@ -22,6 +24,8 @@ const NOT_SYNTHESIZED: &str = "the app has not been synthesized here. Run `cdk s
 pub struct Options<'a> {
     /// Whether to list resources and outputs.
     pub resources: bool,
+    /// Whether to keep what a comparison with AWS needs.
+    pub declarations: bool,
     pub selection: Option<&'a Selection>,
     /// Buckets and ECR repositories that assets may be published to, besides the bootstrap ones.
     pub allowed_destinations: &'a GlobSet,
@@ -45,6 +49,8 @@ pub struct Placement {
 pub struct RepoAudit {
     pub report: Report,
     pub blind_spots: Vec<BlindSpot>,
+    /// The text of each template that a stack's `declared` refers to, by hash.
+    pub templates: HashMap<String, Arc<str>>,
 }
 
 /// Where a finding's absence proves nothing, because the evidence could not be read.
@@ -54,6 +60,8 @@ pub struct BlindSpot {
     pub path: String,
     /// Narrows the spot to this stack, or to the stacks of this Stage.
     pub stack: Option<String>,
+    /// Whether whole stacks may be hidden there, and not just parts of known ones.
+    pub may_hide_stacks: bool,
 }
 
 impl Placement {
@@ -80,13 +88,18 @@ impl RepoAudit {
     pub fn append(&mut self, mut other: Self) {
         self.report.append(other.report);
         self.blind_spots.append(&mut other.blind_spots);
+        self.templates.extend(other.templates);
     }
 
     /// An audit of a file or directory that could not be checked at all.
     pub fn unchecked(repo: &str, path: &str, reason: String) -> Self {
         let mut inventory = Inventory { repo, with_resources: false, report: Report::default() };
         inventory.add_unchecked(path, reason);
-        Self { report: inventory.report, blind_spots: vec![BlindSpot { path: path.to_owned(), stack: None }] }
+        Self {
+            report: inventory.report,
+            blind_spots: vec![BlindSpot { path: path.to_owned(), stack: None, may_hide_stacks: true }],
+            ..Self::default()
+        }
     }
 }
 
@@ -103,9 +116,11 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
             .iter()
             .filter(|(own, _)| app.as_ref().map_or(paths::is_within(&path, own), |app| app == own));
         let placement = placed.max_by_key(|(own, _)| own.len()).map(|(_, placement)| placement.clone());
-        let loaded = Assembly::load(assembly, &path, &placement.unwrap_or_default(), options.has_own_time);
+        let placement = placement.unwrap_or_default();
+        let loaded = Assembly::load(assembly, &path, &placement, options.has_own_time);
         let mut audit = audit_assembly(repo, &loaded, options);
-        audit.report.assemblies.iter_mut().for_each(|row| row.app.clone_from(&app));
+        let variant: Vec<String> = placement.account.into_iter().chain(placement.region).collect();
+        audit.report.assemblies.iter_mut().for_each(|row| (row.app, row.variant) = (app.clone(), variant.join("/")));
         audit
     });
     let templates = found.template_candidates.par_iter().map(|file| audit_handwritten(repo, file, show(file), options));
@@ -170,7 +185,14 @@ pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<
         inventory.report.assemblies.push(row);
         inventory.report.findings = rules::check_assembly(repo, assembly, selected.as_deref(), options);
     }
-    RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly) }
+    let mut audit =
+        RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly), templates: HashMap::new() };
+    if options.declarations && selected.is_none() {
+        for (row, stack) in audit.report.stacks.iter_mut().zip(&assembly.stacks) {
+            row.declared = Some(Box::new(Declared::of(stack, &mut audit.templates)));
+        }
+    }
+    audit
 }
 
 fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_>) -> RepoAudit {
@@ -178,25 +200,30 @@ fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_
         Ok(Some(template)) => {
             let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
             inventory.add_handwritten(&template, options.selection.is_none_or(|it| it.selects(&name)));
-            RepoAudit { report: inventory.report, blind_spots: Vec::new() }
+            RepoAudit { report: inventory.report, ..RepoAudit::default() }
         }
         Ok(None) => RepoAudit::default(),
         Err(error) => {
-            RepoAudit::unchecked(repo, &name, format!("this may be a CloudFormation template, but it {error}"))
+            let mut audit =
+                RepoAudit::unchecked(repo, &name, format!("this may be a CloudFormation template, but it {error}"));
+            audit.blind_spots.iter_mut().for_each(|spot| spot.may_hide_stacks = false);
+            audit
         }
     }
 }
 
 fn blind_spots(assembly: &Assembly) -> Vec<BlindSpot> {
-    let within = |stack: Option<String>| BlindSpot { path: assembly.path.clone(), stack };
-    let whole = assembly.unverified.iter().map(|_| within(None));
-    let stages = assembly.unloaded_stages.iter().map(|stage| within(Some(stage.name.clone())));
-    let files =
-        assembly.unread_files.iter().map(|it| within(it.site.stack.map(|index| assembly.stacks[index].id.clone())));
+    let spot = |path: &String, stack: Option<String>, may_hide_stacks: bool| BlindSpot {
+        path: path.clone(),
+        stack,
+        may_hide_stacks,
+    };
+    let whole = assembly.unverified.iter().map(|_| spot(&assembly.path, None, true));
+    let stages = assembly.unloaded_stages.iter().map(|stage| spot(&assembly.path, Some(stage.name.clone()), true));
+    let files = assembly
+        .unread_files
+        .iter()
+        .map(|it| spot(&assembly.path, it.site.stack.map(|index| assembly.stacks[index].id.clone()), false));
     let unlisted = assembly.unlisted.iter().filter(|it| it.standing == Standing::Unjudged || it.template.is_err());
-    whole
-        .chain(stages)
-        .chain(files)
-        .chain(unlisted.map(|it| BlindSpot { path: it.file.clone(), stack: None }))
-        .collect()
+    whole.chain(stages).chain(files).chain(unlisted.map(|it| spot(&it.file, None, false))).collect()
 }

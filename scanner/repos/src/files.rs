@@ -14,20 +14,22 @@ pub fn digest(value: &impl Serialize) -> String {
     hex::encode(&Sha256::digest(serde_json::to_vec(value).unwrap_or_default())[..16])
 }
 
-/// Everything below `root` but `skipped` and what git or a package manager put there.
-fn sources(root: &Path, skipped: &[PathBuf]) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
-    let is_source = |entry: &DirEntry| {
-        let is_installed = || entry.file_name() == "node_modules" || entry.path().join("pyvenv.cfg").exists();
+/// Everything below `root` but `skipped` and, in someone's own directory, what a package manager put there.
+fn sources(root: &Path, skipped: &[PathBuf], is_clone: bool) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    let is_source = move |entry: &DirEntry| {
+        // A Lambda layer's packages are part of its asset.
+        let is_packages = entry.file_name() == "node_modules" && !entry.path().ends_with("nodejs/node_modules");
+        let is_installed = || is_packages || entry.path().join("pyvenv.cfg").exists();
         entry.file_name() != ".git"
             && !skipped.iter().any(|path| path == entry.path())
-            && (entry.file_type().is_file() || !is_installed())
+            && (is_clone || entry.file_type().is_file() || !is_installed())
     };
     WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_source)
 }
 
-pub fn copy_sources(from: &Path, to: &Path, skipped: &[PathBuf]) -> io::Result<()> {
+pub fn copy_sources(from: &Path, to: &Path, skipped: &[PathBuf], is_clone: bool) -> io::Result<()> {
     fs::create_dir_all(to)?;
-    for entry in sources(from, skipped) {
+    for entry in sources(from, skipped, is_clone) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
         match entry.file_type() {
@@ -43,7 +45,7 @@ pub fn copy_sources(from: &Path, to: &Path, skipped: &[PathBuf]) -> io::Result<(
 /// Changes whenever what `copy_sources` would copy does.
 pub fn sources_digest(root: &Path) -> io::Result<String> {
     let mut hasher = Sha256::new();
-    for entry in sources(root, &[]) {
+    for entry in sources(root, &[], false) {
         let entry = entry?;
         hasher.update(entry.path().as_os_str().as_encoded_bytes());
         let it = entry.metadata()?;

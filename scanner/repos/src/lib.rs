@@ -13,7 +13,7 @@ mod web;
 pub use files::{digest, remove_tree, sources_digest};
 pub use forge::{Forge, ForgeKind};
 pub use git::{
-    Credential, Credentials, GitUrl, Mirror, Remote, Revision, has_own_time, head_commit, is_safe_for_secrets,
+    Credential, Credentials, GitUrl, Head, Mirror, Remote, Revision, has_own_time, head_of, is_safe_for_secrets,
     without_secrets,
 };
 pub use patterns::Patterns;

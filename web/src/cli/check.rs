@@ -29,12 +29,16 @@ impl Check {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let config = global.config(&self.paths)?;
         let selection = (!self.stack.is_empty()).then(|| Selection::new(&self.stack)).transpose()?;
-        let options =
-            Options { resources: self.output.resources, selection: selection.as_ref(), ..config.audit_options() };
+        let options = Options {
+            resources: self.output.resources,
+            declarations: false,
+            selection: selection.as_ref(),
+            ..config.audit_options()
+        };
         let Directories { found, mut failures } = Directories::name(&self.paths, &[]);
         ensure!(!found.is_empty(), failures.join("\n"));
 
-        let progress = output::progress(found.len());
+        let progress = output::progress(found.len(), "repositories");
         let audits: Vec<_> = found
             .par_iter()
             .map(|it| audit_repository(&it.name, &it.path, &options))

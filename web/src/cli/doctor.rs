@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cdkfleet_audit::report::printable;
+use cdkfleet_aws::Aws;
 use cdkfleet_repos::{Credentials, Remote, Sandbox};
 use rayon::prelude::*;
 
@@ -59,6 +60,14 @@ pub async fn run(global: &Global) -> Result<ExitCode> {
         .zip(reached)
         .for_each(|(repo, outcome)| examination.note(&format!("repository {}", repo.name), outcome));
 
+    let (aws, environments) = (Aws::new(&config.aws), config.environments());
+    let tested =
+        futures_util::future::join_all(environments.iter().map(|(account, region)| aws.test(account, region))).await;
+    for ((account, region), outcome) in environments.iter().zip(tested) {
+        let advice = "check the credentials, and that the read role exists and trusts them, as docs/aws.md describes";
+        examination.note(&format!("account {}/{region}", account.id), outcome.context(advice));
+    }
+
     examine_sandbox(&config.sandbox(&global.data_dir()?), config.sandbox.enabled, &mut examination)?;
     Ok(ExitCode::from(u8::from(examination.problems > 0)))
 }
@@ -69,7 +78,7 @@ fn reach(repo: &Repo, credentials: &Credentials) -> Result<String> {
             let remote = Remote::new(url, credentials, &());
             // Resolving a commit asks the server nothing.
             repo.commit.iter().try_for_each(|_| remote.list().map(drop))?;
-            Ok(format!("at {}", remote.resolve(&repo.revision())?))
+            Ok(format!("at {}", remote.resolve(&repo.revision())?.commit))
         }
         None => {
             let path = repo.location();

@@ -59,6 +59,8 @@ enum Command {
     Check(check::Check),
     /// Clone or read repositories, synthesize or load their apps, check them and record the results
     Scan(record::Scan),
+    /// Compare the recorded fleet with the configured AWS accounts, and record the results
+    Drift(record::Drift),
     /// Print the recorded state
     Report(record::Report),
     /// Serve the dashboard and the API, run jobs, and scan what is given
@@ -67,7 +69,7 @@ enum Command {
     Worker(serve::Worker),
     /// Send this machine's assemblies to a server. The API token is read from CDKFLEET_TOKEN
     Push(push::Push),
-    /// Check the database, git access, the sandbox and the toolchains, and say how to fix each
+    /// Check the database, git access, AWS accounts, the sandbox and the toolchains, and say how to fix each
     Doctor,
     /// Manage the people who can sign in
     #[command(subcommand)]
@@ -100,6 +102,7 @@ pub fn run() -> ExitCode {
     let outcome = match command {
         Command::Check(command) => command.run(&global),
         Command::Scan(command) => block_on(command.run(&global)),
+        Command::Drift(command) => block_on(command.run(&global)),
         Command::Report(command) => block_on(command.run(&global)),
         Command::Serve(command) => block_on(command.run(&global)),
         Command::Forget(command) => block_on(command.run(&global)),

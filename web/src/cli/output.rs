@@ -77,9 +77,9 @@ fn ignore_closed_pipe(written: io::Result<()>) -> io::Result<()> {
 }
 
 /// A bar that draws only on a terminal.
-pub fn progress(repositories: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} repositories  {elapsed}  {wide_msg}");
-    let bar = ProgressBar::new(repositories as u64).with_style(style.expect("a valid template"));
+pub fn progress(count: usize, unit: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} {prefix}  {elapsed}  {wide_msg}");
+    let bar = ProgressBar::new(count as u64).with_prefix(unit).with_style(style.expect("a valid template"));
     if !bar.is_hidden() {
         bar.enable_steady_tick(std::time::Duration::from_millis(120));
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use cdkfleet_audit::report::printable;
-use cdkfleet_repos::{head_commit, is_safe_for_secrets, web_client};
+use cdkfleet_repos::{head_of, is_safe_for_secrets, web_client};
 use clap::Args;
 use url::Url;
 
@@ -38,7 +38,18 @@ impl Push {
         ensure!(self.repo.is_none() || found.len() <= 1, "--repo names one repository, so give one PATH");
         for directory in found {
             match self.send(&directory, token.trim()) {
-                Ok(it) => println!("{}: assemblies {}, findings {}", printable(&it.name), it.assemblies, it.findings),
+                Ok(it) => {
+                    println!(
+                        "{}: assemblies {}, findings {}, not checked {}",
+                        printable(&it.name),
+                        it.assemblies,
+                        it.findings,
+                        it.unchecked
+                    );
+                    if !it.is_known_repo {
+                        eprintln!("warning: the server scans no repository of that name; --repo gives another");
+                    }
+                }
                 Err(error) => failures.push(format!("{}: {error:#}", directory.path.display())),
             }
         }
@@ -50,7 +61,7 @@ impl Push {
         let source = self.source.clone().unwrap_or(nix::unistd::gethostname()?.to_string_lossy().into_owned());
         let request = web_client(Duration::from_secs(600)).post(self.server.join("/api/v1/push")?.as_str());
         let request = request.query("repo", self.repo.as_ref().unwrap_or(&directory.name)).query("source", source);
-        let request = request.query_pairs(head_commit(&directory.path).map(|commit| ("commit", commit)));
+        let request = request.query_pairs(head_of(&directory.path).map(|head| ("commit", head.commit)));
         // A refusal then arrives before the upload, and not as a broken connection during it.
         let request = request.header("authorization", format!("Bearer {token}")).header("expect", "100-continue");
         let mut reply = request

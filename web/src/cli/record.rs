@@ -1,4 +1,4 @@
-//! `cdkfleet scan`, `report` and `forget`.
+//! `cdkfleet scan`, `drift`, `report` and `forget`.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,7 +9,7 @@ use clap::Args;
 use super::output::{self, Output};
 use super::{Global, actor};
 use crate::jobs::fleet::{self, Arguments, Chosen};
-use crate::jobs::scan;
+use crate::jobs::{drift, scan};
 
 #[derive(Args)]
 pub struct Scan {
@@ -19,6 +19,15 @@ pub struct Scan {
     /// Synthesize again even if the commit and the settings are the same
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Args)]
+pub struct Drift {
+    /// Also run CloudFormation's drift detection, to find resources that were changed by hand
+    #[arg(long)]
+    deep: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -49,11 +58,30 @@ impl Scan {
             fleet::named(&context, &actor(), &arguments).await?
         };
         let names: Vec<String> = repos.iter().map(|repo| repo.name.clone()).collect();
-        failures.extend(scan::scan_all(&context, repos, self.force, output::progress(names.len())).await?);
+        failures
+            .extend(scan::scan_all(&context, repos, self.force, output::progress(names.len(), "repositories")).await?);
         let report = context.store.report(Some(&names), self.output.resources).await?;
         context.store.close().await;
         self.output.print(&report)?;
         Ok(self.output.exit_code(&report, &failures, false))
+    }
+}
+
+impl Drift {
+    pub async fn run(self, global: &Global) -> Result<ExitCode> {
+        let context = global.context(&Arguments::default()).await?;
+        let is_empty = context.store.locations().await?.iter().all(|it| it.name.starts_with("aws:"));
+        ensure!(
+            !is_empty || context.config.environments().is_empty(),
+            "nothing is recorded to compare with; run `cdkfleet scan` first"
+        );
+        let progress = output::progress(context.config.environments().len(), "environments");
+        let unknown = drift::Drift { deep: self.deep }.pass(&context, &progress).await?;
+        drop(progress);
+        let report = context.store.report(None, self.output.resources).await?;
+        context.store.close().await;
+        self.output.print(&report)?;
+        Ok(self.output.exit_code(&report, &unknown, false))
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use cdkfleet_audit::Options;
+use cdkfleet_aws::{Account, AwsSettings};
 use cdkfleet_repos::{Credential, Credentials, Forge, ForgeKind, GitUrl, Patterns, Sandbox, SandboxSettings};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
@@ -21,11 +22,15 @@ const DEFAULT_FILE: &str = "cdkfleet.toml";
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    #[serde(skip)]
+    pub is_from_file: bool,
     pub checks: Checks,
     pub server: Server,
     pub sandbox: SandboxSettings,
     pub jobs: Jobs,
+    pub aws: AwsSettings,
     repo: Vec<Spanned<Repo>>,
+    account: Vec<Spanned<Account>>,
     credential: Vec<Credential>,
     github: Vec<Forge>,
     gitlab: Vec<Forge>,
@@ -49,6 +54,10 @@ pub struct Server {
 pub struct Jobs {
     #[serde(deserialize_with = "interval")]
     pub scan_every: Option<Duration>,
+    #[serde(deserialize_with = "interval")]
+    pub drift_every: Option<Duration>,
+    #[serde(deserialize_with = "interval")]
+    pub deep_every: Option<Duration>,
     /// Jobs that one process runs at once.
     pub concurrency: NonZeroUsize,
     /// How long running jobs may go on after SIGTERM.
@@ -63,6 +72,8 @@ impl Default for Jobs {
     fn default() -> Self {
         Self {
             scan_every: Some(Duration::from_secs(3600)),
+            drift_every: Some(Duration::from_secs(3600)),
+            deep_every: None,
             concurrency: NonZeroUsize::MIN.saturating_add(1),
             drain: Duration::from_secs(20),
             dead_after: Duration::from_secs(30),
@@ -93,6 +104,7 @@ impl Config {
     pub fn audit_options(&self) -> Options<'_> {
         Options {
             resources: true,
+            declarations: true,
             selection: None,
             allowed_destinations: self.checks.allowed_destinations.set(),
             has_own_time: &cdkfleet_repos::has_own_time,
@@ -103,6 +115,15 @@ impl Config {
 
     pub fn repos(&self) -> impl Iterator<Item = &Repo> {
         self.repo.iter().map(Spanned::get_ref)
+    }
+
+    /// Each configured account with each of its regions.
+    pub fn environments(&self) -> Vec<(&Account, &str)> {
+        self.account
+            .iter()
+            .map(Spanned::get_ref)
+            .flat_map(|it| it.regions.iter().map(move |region| (it, &**region)))
+            .collect()
     }
 
     pub fn forges(&self) -> impl Iterator<Item = &Forge> {
@@ -148,6 +169,15 @@ impl Config {
                 ));
             }
         }
+        let mut ids = HashSet::new();
+        for entry in &mut config.account {
+            let (start, account) = (entry.span().start, entry.get_mut());
+            account.settle().map_err(|cause| invalid(start, &cause))?;
+            if !ids.insert(account.id.clone()) {
+                return Err(invalid(start, &format!("account {} is listed twice", account.id)));
+            }
+        }
+        config.is_from_file = true;
         config.gitlab.iter_mut().for_each(|forge| forge.kind = ForgeKind::GitLab);
         config.credential.iter_mut().filter_map(|it| it.ssh_key.as_mut()).for_each(|key| *key = locate(&base, key));
         Ok(config)

@@ -21,6 +21,8 @@ pub struct Repo {
     /// The directories of apps that are not synthesized.
     pub exclude: Patterns,
     pub submodules: Option<Patterns>,
+    /// The only accounts that it deploys to, so that its failures cast no doubt on others.
+    pub accounts: Option<Vec<String>>,
     #[serde(rename = "app")]
     pub apps: Vec<AppSettings>,
 }
@@ -80,6 +82,7 @@ impl Repo {
         if self.commit.as_ref().is_some_and(|it| it.len() != 40 || hex::decode(it).is_err()) {
             return Err("`commit` needs all 40 digits".to_owned());
         }
+        self.accounts.iter().flatten().try_for_each(|it| Placement::check_account(it))?;
         self.apps.iter_mut().try_for_each(AppSettings::settle)?;
         let mut seen = HashSet::new();
         match self.apps.iter().find(|app| !seen.insert((&app.path, app.label()))) {

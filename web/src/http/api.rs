@@ -13,12 +13,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::access::{Access, Caller, Routes};
+use super::drift::{Accepted, CellDetail, Copies, cell, copies, drift_now};
 use super::error::{Error, Result};
 use super::openapi::Api;
 use crate::jobs::Context;
 use crate::jobs::push::{self, Label, MAX_UPLOAD_BYTES, Receipt};
 use crate::store::paging::{Page, Params};
-use crate::store::rows::{FindingEvent, RecordedFinding};
+use crate::store::rows::{Event, RecordedFinding};
 use crate::store::{Overview, Role, Store, lists};
 
 /// The repositories whose scans were queued.
@@ -33,7 +34,7 @@ pub struct FindingDetail {
     pub recorded: RecordedFinding,
     pub evidence: Option<Excerpt>,
     /// Newest first.
-    pub history: Vec<FindingEvent>,
+    pub history: Vec<Event>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,6 +66,16 @@ pub fn add_to(routes: &mut Routes) {
     api.list("/syntheses", "The latest synthesis of each app, with its log", &lists::SYNTHESES);
     api.list("/jobs", "Jobs that are running or waiting", &lists::JOBS);
 
+    api.list("/environments", "Accounts and regions, and when each was read", &lists::ENVIRONMENTS);
+    api.list("/drift", "Each stack's state in its account and region, worst first", &lists::CELLS);
+    api.one::<CellDetail>("/drift/{key}", "A cell with its history", get(cell));
+    api.one::<Copies>(
+        "/drift/{key}/compare/{other}",
+        "How two cells differ; `?of=code` compares what the apps build",
+        get(copies),
+    );
+    api.list("/references", "Who reads what from whom, in the code and in AWS", &lists::EDGES);
+
     api.access = Access::Push;
     let label = [("repo", "The repository"), ("source", "The machine or pipeline"), ("commit", "The commit, if known")];
     api.post::<Receipt>(
@@ -77,6 +88,7 @@ pub fn add_to(routes: &mut Routes) {
     api.access = Access::Role(Role::Auditor);
     let scan = [("repo", "The repository; without it, all"), ("force", "`true` synthesizes an unchanged commit again")];
     api.post::<Queued>("/scans", "Queue scans", &scan, post(scan_now));
+    api.post::<Accepted>("/drift", "Queue a drift pass", &[("deep", "`true` adds drift detection")], post(drift_now));
     api.list("/audit", "The audit log, newest first", &lists::AUDIT_LOG);
 
     api.access = Access::Role(Role::Admin);

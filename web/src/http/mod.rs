@@ -3,7 +3,9 @@
 mod access;
 mod api;
 mod chart;
+mod drift;
 mod error;
+mod graph;
 mod guard;
 mod openapi;
 mod pages;
@@ -30,7 +32,7 @@ const STATIC_FILES: [(&str, &str, &str); 2] = [
 ];
 
 #[derive(Clone)]
-struct App {
+pub struct App {
     context: Arc<Context>,
     /// Whether only this machine can reach the server. With a `public_url`, a proxy lets others in.
     is_local: bool,

@@ -4,9 +4,12 @@ use askama::Template;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::response::Html;
+use cdkfleet_audit::live::End;
 use cdkfleet_audit::report::Party;
 use chrono::{DateTime, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use serde_json::Value;
 
 use super::access::Caller;
 use super::error::{Error, Result};
@@ -14,9 +17,10 @@ use crate::store::Role;
 use crate::store::paging::Params;
 
 /// Each section's path and name, and the least role that sees it.
-const SECTIONS: [(&str, &str, Option<Role>); 7] = [
+const SECTIONS: [(&str, &str, Option<Role>); 8] = [
     ("/", "Overview", None),
     ("/findings", "Findings", None),
+    ("/drift", "Drift", None),
     ("/exports", "Exports", None),
     ("/repos", "Repositories", None),
     ("/jobs", "Jobs", None),
@@ -74,7 +78,16 @@ pub fn link(path: &str, pairs: &[(&str, &str)]) -> String {
     format!("{path}?{}", Params::of(pairs))
 }
 
+/// Whether this is the name under which an account and region are recorded, and not a repository's.
+pub fn is_environment(repo: &str) -> bool {
+    repo.starts_with("aws:")
+}
+
 pub fn repo_link(repo: &str) -> String {
+    if let Some(place) = repo.strip_prefix("aws:") {
+        let (account, region) = place.split_once('/').unwrap_or_default();
+        return link("/drift", &[("account", account), ("region", region)]);
+    }
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
     format!("/repos/{}", utf8_percent_encode(repo, ESCAPED))
 }
@@ -84,11 +97,37 @@ pub fn app_link(repo: &str, assembly: &str) -> String {
 }
 
 pub fn stack_link(repo: &str, assembly: &Option<String>, id: &str) -> String {
+    if is_environment(repo) {
+        return repo_link(repo);
+    }
     link(&format!("{}/stack", repo_link(repo)), &[("assembly", assembly.as_deref().unwrap_or_default()), ("stack", id)])
 }
 
 pub fn party_link(party: &Party) -> String {
     stack_link(&party.repo, &party.assembly, &party.stack)
+}
+
+pub fn end_link(end: &End) -> Option<String> {
+    Some(stack_link(end.repo.as_ref()?, &end.assembly, end.stack.as_ref()?))
+}
+
+/// One side of a difference.
+pub fn value(value: &Option<Value>) -> String {
+    const LONGEST: usize = 4000;
+    let mut text = match value {
+        Some(Value::String(text)) if !text.is_empty() => text.clone(),
+        Some(other) => format!("{other:#}"),
+        None => String::new(),
+    };
+    if text.len() > LONGEST {
+        text.replace_range(text.floor_char_boundary(LONGEST).., "…");
+    }
+    text
+}
+
+/// A state as people say it.
+pub fn spaced(word: impl ToString) -> String {
+    word.to_string().replace('-', " ")
 }
 
 pub fn environment(account: &Option<String>, region: &Option<String>) -> String {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use cdkfleet_repos::{Forge, GitUrl, without_secrets};
+use cdkfleet_repos::{Forge, GitUrl};
 use chrono::Utc;
 
 use super::Context;
@@ -32,9 +32,10 @@ impl Arguments {
         let mut parsed = Self::default();
         for word in words {
             match word.to_str().filter(|text| GitUrl::is_meant_by(text) && !word.exists()) {
-                Some(text) => {
-                    parsed.urls.push(text.parse().map_err(|cause| anyhow!("{}: {cause}", without_secrets(text)))?)
-                }
+                Some(text) => parsed.urls.push(
+                    text.parse()
+                        .map_err(|cause| anyhow!("{}: {cause}", text.rsplit('@').next().unwrap_or_default()))?,
+                ),
                 None => parsed.paths.push(word.clone()),
             }
         }
@@ -46,15 +47,15 @@ impl Arguments {
 pub async fn configured(context: &Arc<Context>, actor: &str, lists_all: bool) -> Result<Chosen> {
     let Context { store, config, .. } = &**context;
     let mut chosen = Chosen { repos: config.repos().cloned().collect(), failures: Vec::new() };
-    // A process without the fleet's configuration must not take it for an empty fleet.
-    if !config.has_fleet() {
+    // A process without a configuration must not take that for an empty fleet.
+    if !config.is_from_file {
         return Ok(chosen);
     }
     store.register(actor, "config", &chosen.repos).await?;
     for forge in config.forges() {
         let label = forge.label();
         let mut listed = None;
-        if lists_all || store.is_listing_due(&label, config.jobs.scan_every).await? {
+        if lists_all || store.is_due(&label, config.jobs.scan_every).await? {
             listed = list(context, forge, &mut chosen.failures).await?;
         }
         let mut repos = match listed {

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use cdkfleet_audit::report::Status;
 use cdkfleet_audit::{Contents, Options, RepoAudit, Synthesized, audit_repository, find_contents, rules};
 use cdkfleet_repos::{
-    App, AppSettings, Failure, Mirror, Observer, Outlook, Remote, Synthesizer, digest, head_commit, is_runnable,
+    App, AppSettings, Failure, Head, Mirror, Observer, Outlook, Remote, Synthesizer, digest, head_of, is_runnable,
     remove_tree, sources_digest,
 };
 
@@ -20,7 +20,7 @@ const UNREADABLE: &str = "the repository cannot be read";
 
 /// What a repository that has to be cloned or synthesized holds now, known without doing either.
 pub struct State {
-    commit: Option<String>,
+    head: Option<Head>,
     /// A hash of all that synthesis depends on, but for the settings of apps.
     sources: String,
     /// A hash of all that the results depend on.
@@ -36,6 +36,8 @@ pub struct Built {
 /// The directory to load, if there is nothing to clone or to synthesize.
 pub fn only_loads(repo: &Repo) -> Option<&Path> {
     let is_loaded = |path: &&Path| match repo.mode {
+        // An assembly on disk cannot stand for an app that is to be built in particular ways.
+        Mode::Auto if repo.apps.iter().any(AppSettings::shapes_synthesis) => false,
         Mode::Auto => find_contents(path)
             .map_or(true, |it| !it.assemblies.is_empty() || (it.apps.is_empty() && repo.apps.is_empty())),
         mode => mode == Mode::Load,
@@ -46,25 +48,25 @@ pub fn only_loads(repo: &Repo) -> Option<&Path> {
 pub fn load(context: &Context, repo: &Repo, path: &Path) -> Result<Results> {
     let options = Options { placements: &repo.placements(), ..context.config.audit_options() };
     let audit = audit_repository(&repo.name, path, &options).context(UNREADABLE)?;
-    Ok(Results { audit, commit: head_commit(path), ..Results::default() })
+    Ok(Results { audit, commit: head_of(path).map(|it| it.commit), ..Results::default() })
 }
 
 pub fn state(context: &Context, repo: &Repo) -> Result<State> {
-    let (commit, content) = match (&repo.url, repo.path.clone().unwrap_or_default()) {
+    let (head, content) = match (&repo.url, repo.path.clone().unwrap_or_default()) {
         (Some(url), _) => {
-            let commit = Remote::new(url, &context.credentials, &())
+            let head = Remote::new(url, &context.credentials, &())
                 .resolve(&repo.revision())
                 .context("the repository cannot be fetched")?;
-            (Some(commit.clone()), commit)
+            (Some(head), String::new())
         }
-        (None, path) => (head_commit(&path), sources_digest(&path).context(UNREADABLE)?),
+        (None, path) => (head_of(&path), sources_digest(&path).context(UNREADABLE)?),
     };
-    let sources = digest(&(env!("CARGO_PKG_VERSION"), &commit, content, &context.config.sandbox));
+    let sources = digest(&(env!("CARGO_PKG_VERSION"), &head, content, &context.config.sandbox));
     let rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();
     Ok(State {
         inputs: digest(&(&sources, repo, &context.config.checks.allowed_destinations, rule_ids)),
         sources,
-        commit,
+        head,
     })
 }
 
@@ -83,8 +85,8 @@ pub fn build(context: &Context, repo: &Repo, state: &State, force: bool, observe
     }
     let clone = home.join("checkout");
     remove_tree(&clone)?;
-    let built = match (&repo.url, &state.commit) {
-        (Some(url), Some(commit)) => {
+    let built = match (&repo.url, &state.head) {
+        (Some(url), Some(Head { commit, .. })) => {
             let mirror = Mirror { directory: &home.join("mirrors"), submodules: repo.submodules.as_ref() };
             let left_out =
                 mirror.check_out(Remote::new(url, &context.credentials, observer), &repo.revision(), commit, &clone);
@@ -136,9 +138,16 @@ fn examine(
     audit.blind_spots.retain(|spot| {
         repo.url.is_none() || !present.is_empty() || !contents.assemblies.is_empty() || spot.path != "."
     });
-    let (commit, home) = (state.commit.as_deref(), &home_of(context, &repo.name)?);
+    let (head, home) = (state.head.as_ref(), &home_of(context, &repo.name)?);
+    let commit = head.map(|it| it.commit.clone());
+    // Where the operator has listed the submodules, the others are not needed.
+    let lacked = left_out
+        .iter()
+        .find(|it| repo.submodules.is_none() || !it.1.contains("`submodules`"))
+        .map(|it| format!("the submodule {}", it.0));
     let inputs = &digest(&(&state.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()));
-    let synthesizer = Synthesizer { sandbox: &context.sandbox, checkout, commit, home, inputs, observer };
+    let synthesizer =
+        Synthesizer { sandbox: &context.sandbox, checkout, is_clone: repo.url.is_some(), head, home, inputs, observer };
 
     let (mut syntheses, mut troubles) = (Vec::new(), Vec::new());
     for (app, synthesis) in apps.iter().zip(synthesizer.synthesize(&apps)?) {
@@ -146,6 +155,8 @@ fn examine(
             app: app.settings.path.clone(),
             shown_as: app.shown_as.clone(),
             placement: app.settings.placement(),
+            variant: app.settings.variant(),
+            lacked: lacked.clone(),
             unpinned: synthesis.unpinned,
             unbundled_in: synthesis.unbundled_in,
         };
@@ -156,8 +167,8 @@ fn examine(
         syntheses.push(SynthesisRow {
             repo: repo.name.clone(),
             assembly: fresh.shown_as,
-            commit: state.commit.clone(),
-            last_whole: state.commit.clone().filter(|_| own.report.assemblies.iter().all(|it| it.status == Status::Ok)),
+            commit: commit.clone(),
+            last_whole: commit.clone().filter(|_| own.report.assemblies.iter().all(|it| it.status == Status::Ok)),
             failure: synthesis.failure.as_ref().map(|it| it.cause.clone()),
             log: synthesis.log,
             versions: synthesis.versions,
@@ -168,7 +179,7 @@ fn examine(
     let inputs = (troubles.is_empty() && left_out.is_empty()).then(|| state.inputs.clone());
     left_out.into_iter().for_each(|(path, reason)| audit.append(RepoAudit::unchecked(&repo.name, &path, reason)));
     Ok(Built {
-        results: Results { audit, commit: state.commit.clone(), inputs, apps: present, syntheses, pushed: None },
+        results: Results { audit, commit: commit.clone(), inputs, apps: present, syntheses, pushed: None },
         troubles,
     })
 }

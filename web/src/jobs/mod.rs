@@ -1,6 +1,8 @@
 //! Work that joins the scanner crates to the store.
 
+pub mod copies;
 pub mod directories;
+pub mod drift;
 pub mod fleet;
 mod inspect;
 pub mod push;

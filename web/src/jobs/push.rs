@@ -41,6 +41,9 @@ pub struct Receipt {
     pub name: String,
     pub assemblies: usize,
     pub findings: usize,
+    pub unchecked: usize,
+    /// Whether the server scans a repository of the given name.
+    pub is_known_repo: bool,
 }
 
 /// Packs what checking the assemblies in the real directory `root` reads.
@@ -95,6 +98,7 @@ pub async fn receive(
         return Err(refused(format!("`{name}` is the name of a repository that is scanned")));
     }
     let repository = Location { name: name.clone(), location: format!("pushed from {}", label.source) };
+    let is_known_repo = context.store.source(&label.repo).await?.is_some();
     let attempt = Attempt { repository, started_at: Utc::now() };
     let (shared, own) = (context.clone(), name.clone());
     let audit = tokio::task::spawn_blocking(move || {
@@ -107,7 +111,7 @@ pub async fn receive(
             &own,
             scratch.path(),
             &assemblies,
-            &Options { has_own_time: &has_own_time, ..shared.config.audit_options() },
+            &Options { has_own_time: &has_own_time, declarations: false, ..shared.config.audit_options() },
         ))
     });
     let results = Results {
@@ -119,7 +123,13 @@ pub async fn receive(
     context.store.record_scan(&attempt, results).await?;
     context.store.judge_fleet().await?;
     let report = context.store.report(Some(std::slice::from_ref(&name)), false).await?;
-    Ok(Receipt { name, assemblies: report.assemblies.len(), findings: report.findings.len() })
+    Ok(Receipt {
+        name,
+        assemblies: report.assemblies.len(),
+        findings: report.findings.len(),
+        unchecked: report.unchecked.len(),
+        is_known_repo,
+    })
 }
 
 /// Writes plain files below `root` and nothing else, so there is no link to write through. Returns the assemblies.

@@ -14,7 +14,7 @@ use tokio::task::{JoinError, spawn_blocking};
 use super::Context;
 use super::inspect::{self, Built};
 use crate::config::Repo;
-use crate::store::queue::ScanLock;
+use crate::store::queue::Lock;
 use crate::store::{Attempt, Location};
 
 pub use inspect::only_loads;
@@ -34,7 +34,7 @@ pub struct Prepared {
 enum Found {
     /// The inputs, which are those of the recorded results.
     Nothing(String),
-    Results(Box<Built>, Option<ScanLock>),
+    Results(Box<Built>, Option<Lock>),
 }
 
 /// Why a scan did not do its whole job.
@@ -126,7 +126,7 @@ async fn find(context: Arc<Context>, repo: Arc<Repo>, force: bool, follower: Arc
         return Ok(Found::Nothing(state.inputs));
     }
     follower.report("waiting for its turn");
-    let lock = context.store.lock_scan(&repo.name).await?;
+    let lock = context.store.lock(&repo.name).await?;
     if is_current().await? {
         return Ok(Found::Nothing(state.inputs));
     }
@@ -158,7 +158,7 @@ pub async fn record(context: &Context, Prepared { attempt, found }: Prepared) ->
 
 /// Removes a repository's record and this machine's files for it, and says whether there was one.
 pub async fn forget(context: &Context, actor: &str, name: &str) -> Result<bool> {
-    let _lock = context.store.lock_scan(name).await?;
+    let _lock = context.store.lock(name).await?;
     remove_tree(&inspect::home_of(context, name)?)?;
     Ok(context.store.forget(actor, name).await?)
 }

@@ -95,6 +95,7 @@ impl Schedule {
         let ticked = async {
             let failures = fleet::configured(context, "schedule", lists_all).await?.failures;
             context.store.queue_due_scans(context.config.jobs.scan_every).await?;
+            super::drift::Drift::schedule(context).await?;
             anyhow::Ok(failures)
         };
         for failure in ticked.await.unwrap_or_else(|error| vec![format!("the schedule failed: {error:#}")]) {

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Context;
+use super::drift::Drift;
 use super::scan_job::{Scan, Schedule};
 
 /// Time for a job that has been cut short to tidy up.
@@ -22,6 +23,8 @@ pub enum Kind {
     Scan,
     /// Lists forges, and queues the jobs that are due
     Schedule,
+    /// Reads the configured AWS accounts
+    Drift,
 }
 
 /// Knows when SIGINT or SIGTERM arrived.
@@ -114,6 +117,7 @@ fn options(shift: &Shift, kinds: &[Kind]) -> WorkerOptions {
         .sweep_threshold(dead_after)
         .recovery_delay(Duration::ZERO);
     kinds.iter().fold(options, |options, kind| match kind {
+        Kind::Drift => options.define_job::<Drift>(),
         Kind::Scan => options.define_job::<Scan>(),
         Kind::Schedule => options.define_job::<Schedule>().with_cron(
             Cron::every_minute::<Schedule>().payload_value(serde_json::json!({})).job_key("schedule").priority(-2),

@@ -14,6 +14,8 @@ pub enum Scope<'a> {
     Repository(&'a String),
     /// These export names in every repository, after scans of the repositories in `rescanned`.
     Names { names: &'a [String], rescanned: &'a [String] },
+    /// Everything about AWS, except what matches one of these holds, which are a JSON array.
+    Drift { holds: &'a str },
 }
 
 /// The findings of one pass, ready to be sent.
@@ -54,17 +56,21 @@ impl Seen {
 
 const SEEN: &str = "jsonb_to_recordset($1::jsonb) AS seen (
     repo text, fingerprint text, qualified text, rule text, severity text, gate text, assembly text, stack text,
-    file text, line integer, export text, message text, help text, evidence jsonb, rests_on jsonb)";
-const DETAILS: [&str; 12] = [
+    file text, line integer, export text, message text, help text, evidence jsonb, rests_on jsonb,
+    account text, region text, live jsonb)";
+const DETAILS: [&str; 15] = [
     "rule", "severity", "gate", "assembly", "stack", "file", "line", "export", "message", "help", "evidence",
-    "rests_on",
+    "rests_on", "account", "region", "live",
 ];
 
 /// Makes `seen` the open findings of `scope`. Returns the repositories whose findings were closed.
 pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &Seen) -> sqlx::Result<Vec<String>> {
-    let (source, column, keys, rescanned) = match scope {
-        Scope::Repository(repo) => ("assembly", "repo", std::slice::from_ref(repo), std::slice::from_ref(repo)),
-        Scope::Names { names, rescanned } => ("references", "export", names, rescanned),
+    let (source, within, keys, rescanned, holds) = match scope {
+        Scope::Repository(repo) => {
+            ("assembly", "f.repo = ANY($2)", std::slice::from_ref(repo), std::slice::from_ref(repo), "[]")
+        }
+        Scope::Names { names, rescanned } => ("references", "f.export = ANY($2)", names, rescanned, "[]"),
+        Scope::Drift { holds } => ("drift", "true", &[][..], &[][..], holds),
     };
     let details = |prefix: &str| DETAILS.map(|column| format!("{prefix}{column}")).join(", ");
     let (columns, stored, given) = (details(""), details("f."), details("seen."));
@@ -85,6 +91,14 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &S
         }
     }
 
+    // Other findings were last seen when their repository was last scanned, which needs no write.
+    if matches!(scope, Scope::Drift { .. }) {
+        let update = sqlx::query(
+            "UPDATE findings SET last_seen = now() WHERE (repo, identity) IN (SELECT * FROM unnest($1::text[], $2::text[]))",
+        );
+        update.bind(&seen.repos).bind(&seen.identities).execute(&mut *connection).await?;
+    }
+
     let close = format!(
         "WITH unseen AS (
              SELECT f.id,
@@ -93,13 +107,17 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &S
                       THEN 'unconfirmed' ELSE 'fixed' END AS state,
                  CASE WHEN r.name = ANY($3) THEN r.previous_scan_at ELSE r.scanned_at END AS last_scan
              FROM findings f JOIN repositories r ON r.name = f.repo
-             WHERE f.source = $1 AND f.{column} = ANY($2) AND f.state IN ('open', 'unconfirmed')
-               AND (f.repo, f.identity) NOT IN (SELECT * FROM unnest($4::text[], $5::text[])))
+             WHERE f.source = $1 AND {within} AND f.state IN ('open', 'unconfirmed')
+               AND (f.repo, f.identity) NOT IN (SELECT * FROM unnest($4::text[], $5::text[]))
+               AND NOT EXISTS (
+                   SELECT FROM jsonb_to_recordset($6::jsonb) hold (account text, region text, stack_name text, rule text)
+                   WHERE (hold.account, hold.region) = (f.account, f.region)
+                     AND coalesce(hold.stack_name = f.live ->> 'stack_name', true) AND coalesce(hold.rule = f.rule, true)))
          UPDATE findings f SET state = unseen.state,
              fixed_at = CASE WHEN unseen.state = 'fixed' THEN now() END,
              last_seen = coalesce(f.last_seen, greatest(f.first_seen, f.reopened_at, unseen.last_scan))
          FROM unseen WHERE f.id = unseen.id AND f.state <> unseen.state RETURNING f.repo"
     );
     let close = sqlx::query_scalar(AssertSqlSafe(close)).bind(source).bind(keys).bind(rescanned);
-    close.bind(&seen.repos).bind(&seen.identities).fetch_all(connection).await
+    close.bind(&seen.repos).bind(&seen.identities).bind(holds).fetch_all(connection).await
 }

@@ -18,6 +18,10 @@ pub(super) async fn hold_off_judging(connection: &mut PgConnection) -> sqlx::Res
     sqlx::query("SELECT pg_advisory_xact_lock_shared($1)").bind(FLEET_LOCK).execute(connection).await.map(drop)
 }
 
+pub(super) async fn hold_off_scans(connection: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(FLEET_LOCK).execute(connection).await.map(drop)
+}
+
 /// Marks for judging every name that the repository exports or imports, or that a doubt about it holds open.
 pub(super) async fn queue_names(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
     let insert = sqlx::query(
@@ -39,7 +43,7 @@ impl Store {
     /// Judges the names that scans have touched since the last time, and notes the new totals.
     pub async fn judge_fleet(&self) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
-        sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(FLEET_LOCK).execute(&mut *transaction).await?;
+        hold_off_scans(&mut transaction).await?;
         let (names, rescanned): (Option<Vec<String>>, Option<Vec<String>>) = sqlx::query_as(
             "WITH due AS (DELETE FROM unjudged_names RETURNING *)
              SELECT array_agg(DISTINCT name), array_agg(DISTINCT repo) FROM due",

@@ -26,6 +26,7 @@ impl Store {
             "GRANT USAGE ON SCHEMA {schema}, graphile_worker TO {quoted};
              GRANT SELECT ON sources, _sqlx_migrations, graphile_worker.migrations TO {quoted};
              GRANT SELECT, INSERT, UPDATE ON repositories TO {quoted};
+             GRANT SELECT (hash), INSERT ON templates TO {quoted};
              GRANT SELECT, INSERT, UPDATE, DELETE ON {WRITTEN_BY_SCANS}, {} TO {quoted};",
             INVENTORY.join(", ")
         );

@@ -28,7 +28,7 @@ pub async fn continue_history(
     if results.audit.has_gaps() {
         previous.resources = rows_where(connection, "resources", OWN, repos).await?;
         previous.imports = rows_where(connection, "imports", OWN, repos).await?;
-        let as_reported = "(SELECT repo, file, line, stack, rule, severity, gate, message, help, identity AS fingerprint, assembly, evidence
+        let as_reported = "(SELECT repo, file, line, stack, rule, severity, gate, message, help, identity AS fingerprint, assembly, evidence, account, region
                             FROM findings WHERE state = 'open' AND source = 'assembly')";
         previous.findings = rows_where(connection, as_reported, OWN, repos).await?;
     }

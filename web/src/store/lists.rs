@@ -2,11 +2,13 @@
 
 use std::marker::PhantomData;
 
+use cdkfleet_audit::live::{CellState, Edge, LiveState};
 use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Unchecked};
 
 use super::paging::{Filter, List, Sort};
 use super::rows::{
-    AuditEntry, FindingEvent, Job, RecordedExport, RecordedFinding, Repository, Scan, SynthesisRow, Token, User,
+    AuditEntry, EnvironmentRow, Event, Job, MatrixRow, RecordedCell, RecordedExport, RecordedFinding, Repository, Scan,
+    SynthesisRow, Token, User,
 };
 
 const NO_EXTRAS: &str = "'{}'::jsonb";
@@ -48,7 +50,7 @@ const fn inventory<T>(table: &'static str, filters: &'static [Filter]) -> List<T
 }
 
 pub static REPOSITORIES: List<Repository> = List {
-    table: "repositories",
+    table: "(SELECT * FROM repositories WHERE NOT is_environment)",
     extras: NO_EXTRAS,
     filters: &[
         Filter::new("name", "The repository's name", "t.name = ?"),
@@ -122,7 +124,7 @@ pub static IMPORTS: List<Import> = inventory("imports", &[REPO, ASSEMBLY, STACK,
 pub static UNCHECKED: List<Unchecked> = inventory("unchecked", &[REPO]);
 
 pub static EXPORTS: List<RecordedExport> = List {
-    table: "exports",
+    table: "judged_exports",
     extras: "(WITH importers AS (
                   SELECT * FROM imports i WHERE i.name = t.name
                   AND coalesce(i.account = t.account, true) AND coalesce(i.region = t.region, true))
@@ -130,7 +132,17 @@ pub static EXPORTS: List<RecordedExport> = List {
                   'importer_count', (SELECT count(*) FROM importers),
                   'importers', (SELECT coalesce(jsonb_agg(to_jsonb(i) - 'evidence'), '[]') FROM (
                       SELECT * FROM importers ORDER BY repo <> t.repo, repo, seq LIMIT 10) i)))",
-    filters: &[REPO, ASSEMBLY, STACK, EXPORT_NAME, STALE, ACCOUNT, REGION, search!("t.name, t.stack, t.key, t.repo")],
+    filters: &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        EXPORT_NAME,
+        STALE,
+        Filter::new("live", "Its state in AWS", "coalesce(t.live, 'unknown') = ?").one_of(LiveState::WORDS),
+        ACCOUNT,
+        REGION,
+        search!("t.name, t.stack, t.key, t.repo"),
+    ],
     sorts: &[ascending("stale", &[("NOT t.stale", "boolean"), ("t.repo", "text"), ("t.seq", "integer")]), BY_REPO],
     row: PhantomData,
 };
@@ -157,6 +169,13 @@ pub static FINDINGS: List<RecordedFinding> = List {
         REPO,
         ASSEMBLY,
         STACK,
+        ACCOUNT,
+        REGION,
+        Filter::new(
+            "stack_name",
+            "For a finding about AWS, CloudFormation's name for the stack",
+            "t.live ->> 'stack_name' = ?",
+        ),
         search!("t.message, t.file, t.stack, t.rule, t.repo"),
     ],
     sorts: &[
@@ -168,7 +187,7 @@ pub static FINDINGS: List<RecordedFinding> = List {
     row: PhantomData,
 };
 
-pub static FINDING_EVENTS: List<FindingEvent> = List {
+pub static FINDING_EVENTS: List<Event> = List {
     table: "finding_events",
     extras: NO_EXTRAS,
     filters: &[Filter::new(
@@ -207,4 +226,57 @@ pub static AUDIT_LOG: List<AuditEntry> = plain(
         search!("t.actor, t.action, t.subject, t.detail"),
     ],
     &[NEWEST],
+);
+
+const CELL_STATE: Filter = Filter::new("state", "The cell's state", "t.state = ?").one_of(CellState::WORDS);
+
+pub static CELLS: List<RecordedCell> = plain(
+    "cells",
+    &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        ACCOUNT,
+        REGION,
+        CELL_STATE,
+        Filter::new("key", "The cell's key", "t.key = ?"),
+        Filter::new("row", "The row's key", "t.row = ?"),
+    ],
+    &[ascending("state", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.key", "text")])],
+);
+
+pub static CELL_EVENTS: List<Event> =
+    plain("cell_events", &[Filter::new("key", "The cell's key", "t.cell = ?")], &[NEWEST]);
+
+pub static MATRIX: List<MatrixRow> = List {
+    table: "(SELECT \"row\", min(repo) AS repo, min(label) AS label, min(rank) AS rank, array_agg(state) AS states,
+                 array_agg(account) AS accounts, array_agg(region) AS regions FROM cells GROUP BY \"row\")",
+    extras: "(SELECT jsonb_build_object('cells', jsonb_agg(to_jsonb(c) - '{differences,resource_differences,code,deployed}'::text[] ORDER BY stack))
+              FROM cells c WHERE c.row = t.row)",
+    filters: &[
+        REPO,
+        Filter { sql: "? = ANY(t.states)", ..CELL_STATE },
+        Filter { sql: "? = ANY(t.accounts)", ..ACCOUNT },
+        Filter { sql: "? = ANY(t.regions)", ..REGION },
+        search!("t.repo, t.label"),
+    ],
+    sorts: &[ascending("worst", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.label", "text"), ("t.row", "text")])],
+    row: PhantomData,
+};
+
+pub static ENVIRONMENTS: List<EnvironmentRow> = plain(
+    "(SELECT account, region, name, failure, attempted_at, read_at FROM environments)",
+    &[ACCOUNT, REGION],
+    &[ascending("account", &[("t.account", "text"), ("t.region", "text")])],
+);
+
+pub static EDGES: List<Edge> = plain(
+    "edges",
+    &[
+        Filter::new("kind", "How it is read", "t.target ->> 'kind' = ?").one_of(&["export", "output", "parameter"]),
+        Filter::new("name", "The export's exact name", "t.target ->> 'name' = ?"),
+        Filter { sql: "? IN (t.producer ->> 'repo', t.consumer ->> 'repo')", ..REPO },
+        search!("t.target ->> 'name', t.target ->> 'key', t.producer ->> 'name', t.consumer ->> 'name'"),
+    ],
+    &[ascending("target", &[("t.seq", "integer")])],
 );

@@ -2,6 +2,8 @@
 
 mod audit_log;
 pub mod cluster;
+mod drift;
+mod environments;
 mod findings;
 mod fleet;
 mod grants;
@@ -17,6 +19,7 @@ mod scans;
 mod schema;
 mod sessions;
 mod sources;
+mod templates;
 mod tokens;
 mod users;
 

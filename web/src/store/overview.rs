@@ -73,7 +73,7 @@ impl Store {
                   trend AS (SELECT DISTINCT ON (tile) * FROM (SELECT *, ntile(300) OVER (ORDER BY at) AS tile FROM recent) tiled
                             ORDER BY tile, at DESC)
              SELECT to_json(totals) FROM (
-                 SELECT count(*) AS repositories, min(scanned_at) AS oldest_scan,
+                 SELECT count(*) FILTER (WHERE NOT is_environment) AS repositories, min(scanned_at) AS oldest_scan,
                      coalesce(sum(assemblies), 0) AS assemblies, coalesce(sum(stacks), 0) AS stacks,
                      coalesce(sum(stale_exports), 0) AS stale_exports, coalesce(sum(unchecked), 0) AS unchecked,
                      coalesce(sum(critical), 0) AS critical, coalesce(sum(high), 0) AS high,

@@ -1,4 +1,4 @@
-//! Puts scans on graphile_worker's queue, and keeps what the queue does not: progress, crashes and locks.
+//! Puts jobs on graphile_worker's queue, and keeps what the queue does not: progress, crashes and locks.
 
 use std::time::Duration;
 
@@ -8,8 +8,8 @@ use sqlx::{ConnectOptions, PgConnection};
 use super::{Store, audit_log, json};
 
 pub const SCAN_ATTEMPTS: i16 = 5;
-/// The first half of a repository's advisory lock; a hash of its name is the second.
-const SCAN_LOCKS: i32 = 0x6364_6b66;
+/// The first half of a named advisory lock; a hash of its name is the second.
+const NAMED_LOCKS: i32 = 0x6364_6b66;
 
 /// Each repository has a queue of its own, which runs one job at a time, and at most one job waiting in it.
 macro_rules! add_scan_jobs {
@@ -26,8 +26,8 @@ macro_rules! add_scan_jobs {
     };
 }
 
-/// Held while a repository is cloned and synthesized. It ends with its connection, however that ends.
-pub struct ScanLock {
+/// Held for the length of a scan or a drift pass. It ends with its connection, however that ends.
+pub struct Lock {
     _connection: PgConnection,
 }
 
@@ -65,6 +65,33 @@ impl Store {
             .map(drop)
     }
 
+    /// Queues a drift pass behind the scans that are waiting. At most one deep and one other pass wait at a time.
+    pub async fn request_drift(&self, actor: Option<&str>, deep: bool) -> sqlx::Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let add = sqlx::query(
+            "SELECT FROM graphile_worker.add_job('drift', json_build_object('deep', $1), queue_name => 'drift',
+                 job_key => 'drift:' || $1, max_attempts => 3, priority => 1)",
+        );
+        add.bind(deep).execute(&mut *transaction).await?;
+        if let Some(actor) = actor {
+            audit_log::append(&mut transaction, actor, "drift.request", "", if deep { "deep" } else { "" }).await?;
+        }
+        transaction.commit().await
+    }
+
+    /// Whether a timer was never reset, or was more than `interval` ago.
+    pub async fn is_due(&self, label: &str, interval: Option<Duration>) -> sqlx::Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT NOT EXISTS (SELECT FROM timers WHERE label = $1 AND coalesce(at > now() - make_interval(secs => $2 - 20), true))",
+        );
+        query.bind(label).bind(interval.map(|it| it.as_secs_f64())).fetch_one(&self.pool).await
+    }
+
+    pub async fn reset_timer(&self, label: &str) -> sqlx::Result<()> {
+        let upsert = sqlx::query("INSERT INTO timers VALUES ($1, now()) ON CONFLICT (label) DO UPDATE SET at = now()");
+        upsert.bind(label).execute(&self.pool).await.map(drop)
+    }
+
     /// Tells the schedule that these are being scanned without it.
     pub async fn note_scanning(&self, names: &[String]) -> sqlx::Result<()> {
         sqlx::query("UPDATE sources SET queued_at = now() WHERE name = ANY($1)")
@@ -92,18 +119,18 @@ impl Store {
         sqlx::query("DELETE FROM scan_progress WHERE repo = $1").bind(repo).execute(&self.pool).await.map(drop)
     }
 
-    /// Waits for any other scan of the repository, whether a job's or a command's.
-    pub async fn lock_scan(&self, repo: &str) -> sqlx::Result<ScanLock> {
+    /// Waits for whoever else holds the lock of this name, whether a job or a command.
+    pub async fn lock(&self, name: &str) -> sqlx::Result<Lock> {
         let mut connection = self.pool.connect_options().connect().await?;
         // Without these, the lock of a machine that lost power would last for hours.
         sqlx::raw_sql("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10")
             .execute(&mut connection)
             .await?;
         sqlx::query("SELECT pg_advisory_lock($1, hashtext($2))")
-            .bind(SCAN_LOCKS)
-            .bind(repo)
+            .bind(NAMED_LOCKS)
+            .bind(name)
             .execute(&mut connection)
             .await?;
-        Ok(ScanLock { _connection: connection })
+        Ok(Lock { _connection: connection })
     }
 }

@@ -17,7 +17,7 @@ impl Store {
         let mut report = Report {
             assemblies: rows_where(&mut snapshot, "assemblies", IN_REPOS, repos).await?,
             stacks: rows_where(&mut snapshot, "stacks", IN_REPOS, repos).await?,
-            exports: rows_where(&mut snapshot, "exports", IN_REPOS, repos).await?,
+            exports: rows_where(&mut snapshot, "judged_exports", IN_REPOS, repos).await?,
             imports: rows_where(&mut snapshot, "imports", IN_REPOS, repos).await?,
             unchecked: rows_where(&mut snapshot, "unchecked", IN_REPOS, repos).await?,
             findings: rows_where(&mut snapshot, "findings", &format!("state = 'open' AND {IN_REPOS}"), repos).await?,

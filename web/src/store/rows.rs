@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use cdkfleet_audit::live::Cell;
 use cdkfleet_audit::report::{Export, Finding, Party};
 use cdkfleet_audit::word_enum;
 use chrono::{DateTime, Utc};
@@ -63,9 +64,9 @@ pub struct RecordedFinding {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct FindingEvent {
+pub struct Event {
     pub at: DateTime<Utc>,
-    /// `opened`, `fixed`, `reopened`, `unconfirmed` or `confirmed`.
+    /// For a finding: `opened`, `fixed`, `reopened`, `unconfirmed` or `confirmed`. For a cell: its new state.
     pub event: String,
 }
 
@@ -76,6 +77,8 @@ pub struct RecordedExport {
     /// The first ten stacks that import this name and could be in this account and region.
     pub importers: Vec<Party>,
     pub importer_count: i64,
+    /// The evidence for `live`.
+    pub live_reason: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -132,4 +135,33 @@ pub struct AuditEntry {
     pub action: String,
     pub subject: String,
     pub detail: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RecordedCell {
+    #[serde(flatten)]
+    pub cell: Cell,
+    /// When it came to be in its state.
+    pub since: DateTime<Utc>,
+}
+
+/// One stack, with a cell for each of its copies.
+#[derive(Deserialize)]
+pub struct MatrixRow {
+    pub repo: String,
+    pub label: String,
+    pub cells: Vec<RecordedCell>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = Environment)]
+pub struct EnvironmentRow {
+    pub account: String,
+    pub region: String,
+    pub name: Option<String>,
+    /// Why it is unknown, if it is.
+    pub failure: Option<String>,
+    pub attempted_at: DateTime<Utc>,
+    /// When it was last read whole.
+    pub read_at: Option<DateTime<Utc>>,
 }

@@ -1,7 +1,8 @@
 //! Writes one repository's scan.
 
 use cdkfleet_audit::RepoAudit;
-use cdkfleet_audit::report::{Excerpt, Party};
+use cdkfleet_audit::live::Declared;
+use cdkfleet_audit::report::{Excerpt, Party, Stack};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -9,7 +10,7 @@ use sqlx::{AssertSqlSafe, FromRow, PgConnection};
 
 use super::findings::{self, Scope};
 use super::rows::SynthesisRow;
-use super::{Store, audit_log, fleet, history, json};
+use super::{Store, audit_log, fleet, history, json, templates};
 
 pub(super) const INVENTORY: [&str; 9] =
     ["assemblies", "stacks", "resources", "outputs", "exports", "imports", "unchecked", "removed", "blind_spots"];
@@ -46,11 +47,13 @@ struct Rows {
 }
 
 impl Rows {
-    fn of(RepoAudit { report, blind_spots }: &mut RepoAudit) -> sqlx::Result<Self> {
+    fn of(RepoAudit { report, blind_spots, .. }: &mut RepoAudit) -> sqlx::Result<Self> {
         report.sort();
         let tables = [
             json::batches(&report.assemblies)?,
-            json::batches(&report.stacks)?,
+            json::batches(
+                &report.stacks.iter().map(|row| WithDeclared { row, declared: &row.declared }).collect::<Vec<_>>(),
+            )?,
             json::batches(&report.resources)?,
             json::batches(&report.outputs)?,
             json::batches(&with_evidence(&report.exports, |export| &export.by))?,
@@ -74,6 +77,13 @@ struct WithEvidence<'a, T> {
     #[serde(flatten)]
     row: &'a T,
     evidence: &'a Option<Excerpt>,
+}
+
+#[derive(Serialize)]
+struct WithDeclared<'a> {
+    #[serde(flatten)]
+    row: &'a Stack,
+    declared: &'a Option<Box<Declared>>,
 }
 
 fn with_evidence<T>(rows: &[T], party: fn(&T) -> &Party) -> Vec<WithEvidence<'_, T>> {
@@ -105,7 +115,7 @@ impl Store {
             "WITH scan AS (INSERT INTO scans (repo, started_at, outcome, commit) VALUES ($1, $2, $3, $5)),
                   failure AS (DELETE FROM unchecked WHERE repo = $1 AND seq = 0)
              UPDATE repositories SET digest = $4, commit = $5, inputs = $6, pushed_for = $7, pushed_by = $8,
-                 previous_scan_at = scanned_at, scanned_at = now(), failure = NULL
+                 previous_scan_at = scanned_at, scanned_at = now(), failure = NULL, scanned_location = location
              WHERE name = $1",
         )
         .bind(repo)
@@ -121,12 +131,17 @@ impl Store {
 
         if is_changed {
             if pushed_by.is_none() && (previous.digest.is_some() || !results.syntheses.is_empty()) {
+                // The name may now stand for another repository, whose stacks were never this one's to remove.
+                if previous.scanned_location.as_ref() != Some(&attempt.repository.location) {
+                    clear_inventory(&mut transaction, repo).await?;
+                }
                 history::continue_history(&mut transaction, repo, previous.commit.as_deref(), &mut results).await?;
                 rows = Rows::of(&mut results.audit)?;
             }
             if previous.digest.is_some() {
                 clear_inventory(&mut transaction, repo).await?;
             }
+            templates::save(&mut transaction, &results.audit.templates).await?;
             for (table, batches) in INVENTORY.iter().zip(&rows.tables) {
                 for (first, rows) in batches {
                     insert(&mut transaction, table, repo, *first, rows).await?;
@@ -189,6 +204,12 @@ impl Store {
         let deleted =
             sqlx::query("DELETE FROM repositories WHERE name = $1").bind(repo).execute(&mut *transaction).await?;
         clear_inventory(&mut transaction, repo).await?;
+        let others = sqlx::query_scalar(
+            "WITH edges AS (DELETE FROM edges WHERE $1 IN (producer ->> 'repo', consumer ->> 'repo'))
+             DELETE FROM findings WHERE source = 'drift' AND 'aws:' || account || '/' || region = $1 RETURNING repo",
+        );
+        let others: Vec<String> = others.bind(repo).fetch_all(&mut *transaction).await?;
+        refresh_totals(&mut transaction, &others).await?;
         if deleted.rows_affected() > 0 {
             audit_log::append(&mut transaction, actor, "repo.forget", repo, "").await?;
         }
@@ -201,6 +222,7 @@ impl Store {
 #[derive(FromRow)]
 struct Previous {
     digest: Option<String>,
+    scanned_location: Option<String>,
     commit: Option<String>,
     failure: Option<String>,
 }
@@ -211,7 +233,7 @@ async fn begin_scan(connection: &mut PgConnection, attempt: &Attempt) -> sqlx::R
     let Location { name, location } = &attempt.repository;
     let previous = sqlx::query_as(
         "INSERT INTO repositories (name, location) VALUES ($1, $2)
-         ON CONFLICT (name) DO UPDATE SET location = $2 RETURNING digest, commit, failure",
+         ON CONFLICT (name) DO UPDATE SET location = $2 RETURNING digest, commit, failure, scanned_location",
     );
     let previous = previous.bind(name).bind(location).fetch_one(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
@@ -233,7 +255,13 @@ async fn clear_inventory(connection: &mut PgConnection, repo: &str) -> sqlx::Res
         .map(drop)
 }
 
-async fn insert(connection: &mut PgConnection, table: &str, repo: &str, first: i32, rows: &str) -> sqlx::Result<()> {
+pub(super) async fn insert(
+    connection: &mut PgConnection,
+    table: &str,
+    repo: &str,
+    first: i32,
+    rows: &str,
+) -> sqlx::Result<()> {
     let sql = format!(
         "INSERT INTO {table}
          SELECT filled.* FROM jsonb_array_elements($3::jsonb) WITH ORDINALITY AS given (fields, position),

@@ -1,7 +1,5 @@
 //! The repositories that are to be kept current, as every worker sees them.
 
-use std::time::Duration;
-
 use sqlx::types::Json;
 
 use super::{Store, audit_log, json};
@@ -60,19 +58,12 @@ impl Store {
         transaction.commit().await
     }
 
-    /// Whether a forge was last listed more than `interval` ago.
-    pub async fn is_listing_due(&self, label: &str, interval: Option<Duration>) -> sqlx::Result<bool> {
-        let query = sqlx::query_scalar(
-            "SELECT NOT EXISTS (SELECT FROM listings WHERE label = $1 AND coalesce(listed_at > now() - make_interval(secs => $2), true))",
-        );
-        query.bind(label).bind(interval.map(|it| it.as_secs_f64())).fetch_one(&self.pool).await
-    }
-
+    /// Removes the record of a listing that failed.
     pub async fn note_listing(&self, label: &str) -> sqlx::Result<()> {
-        let upsert = sqlx::query(
-            "WITH failed AS (DELETE FROM repositories WHERE name = $1), noted AS (DELETE FROM unchecked WHERE repo = $1)
-             INSERT INTO listings VALUES ($1, now()) ON CONFLICT (label) DO UPDATE SET listed_at = now()",
+        let delete = sqlx::query(
+            "WITH failed AS (DELETE FROM repositories WHERE name = $1) DELETE FROM unchecked WHERE repo = $1",
         );
-        upsert.bind(label).execute(&self.pool).await.map(drop)
+        delete.bind(label).execute(&self.pool).await?;
+        self.reset_timer(label).await
     }
 }

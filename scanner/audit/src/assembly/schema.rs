@@ -39,6 +39,8 @@ pub struct StackProperties {
     pub assume_role_additional_options: Option<RoleOptions>,
     pub cloud_formation_execution_role_arn: Option<Text>,
     pub lookup_role: Option<LookupRole>,
+    pub requires_bootstrap_stack_version: Option<u32>,
+    pub bootstrap_stack_version_ssm_parameter: Option<Text>,
 }
 
 #[derive(Deserialize)]

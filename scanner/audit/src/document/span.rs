@@ -21,6 +21,10 @@ impl Span {
         Self { address: text.as_ptr().addr(), len: text.len() }
     }
 
+    pub fn lies_in(self, text: &str) -> bool {
+        self.range_in(text).is_some()
+    }
+
     pub(super) fn range_in(self, text: &str) -> Option<Range<usize>> {
         let start = self.address.checked_sub(text.as_ptr().addr())?;
         (start + self.len <= text.len()).then(|| start..start + self.len)

@@ -1,64 +1,103 @@
 //! A failed or incomplete synthesis removes nothing: the rows that it did not replace are kept from the scan before.
 
+use super::Step;
 use crate::RepoAudit;
 use crate::findings::some_of;
 use crate::report::{AssemblyRow, Export, Origin, Report, Source, Status, Unchecked};
 
-pub fn keep_unsettled(audit: &mut RepoAudit, previous: &Report) {
-    let is_new = |row: &&AssemblyRow| previous.assemblies.iter().all(|it| it.path != row.path);
-    // An app that has vanished may only have moved to where one now fails.
-    let may_have_moved = audit.report.assemblies.iter().filter(is_new).any(|it| it.status != Status::Ok);
+const VANISHED: &str =
+    "the app was not found, but it may have moved to a part of the repository that could not be read";
+
+pub fn keep_unsettled(audit: &mut RepoAudit, step: &Step<'_>) {
+    let (previous, fresh) = (&step.previous, audit.report.assemblies.len());
     for before in previous.assemblies.iter().filter(|it| it.source == Source::Synthesized) {
-        let report = &mut audit.report;
-        let status = match report.assemblies.iter().find(|it| it.path == before.path) {
-            Some(now) if now.status == Status::Ok || now.source != Source::Synthesized => continue,
-            Some(now) => now.status,
-            None if may_have_moved || audit.blind_spots.iter().any(|spot| spot.covers(&before.path, "")) => {
-                Status::Failed
+        let rows = &audit.report.assemblies[..fresh];
+        let is_namesake =
+            |it: &AssemblyRow| (it.source, &it.path) == (before.source, &before.path) && !audit.report.is_whole(it);
+        let heir = match rows.iter().position(|it| it.continues(before)).or_else(|| rows.iter().position(is_namesake)) {
+            Some(at) if audit.report.is_whole(&rows[at]) => continue,
+            Some(at) => rows[at].clone(),
+            None if step.has_app_of(before, &audit.report) || !may_have_moved(before, audit, rows, previous) => {
+                continue;
             }
-            None => continue,
+            None => AssemblyRow { status: Status::Failed, reason: Some(VANISHED.to_owned()), ..before.clone() },
         };
-        let kept = keep_stacks(report, previous, &before.path);
-        keep_exports(report, previous, &before.path);
-        if status == Status::Failed {
-            let own = previous.findings.iter().filter(|it| it.assembly.as_ref() == Some(&before.path));
-            report.findings.extend(own.cloned());
+        let kept = unreplaced(&audit.report, previous, before, &heir);
+        let report = &mut audit.report;
+        if !kept.stacks.is_empty() {
+            let reason = format!(
+                "what is shown of {} comes from an earlier synthesis",
+                some_of(kept.stacks.iter().map(|it| &it.id), ", ")
+            );
+            report.unchecked.push(Unchecked { repo: heir.repo.clone(), path: heir.path.clone(), reason });
+            match report.assemblies.iter_mut().find(|it| it.path == heir.path) {
+                Some(row) if row.status == Status::Failed => row.variant.clone_from(&before.variant),
+                Some(_) => {}
+                None => report.assemblies.push(heir),
+            }
         }
-        if kept.is_empty() {
-            continue;
-        }
-        if report.assemblies.iter().all(|it| it.path != before.path) {
-            let reason = "the app was not found, but other parts of the repository could not be read".to_owned();
-            report.assemblies.push(AssemblyRow { status, reason: Some(reason), ..before.clone() });
-        }
-        let reason = format!("what is shown of {} comes from an earlier synthesis", some_of(kept, ", "));
-        report.unchecked.push(Unchecked { repo: before.repo.clone(), path: before.path.clone(), reason });
+        report.append(kept);
     }
 }
 
-/// Returns the ids of the stacks that were kept.
-fn keep_stacks<'a>(report: &mut Report, previous: &'a Report, assembly: &str) -> Vec<&'a str> {
-    let own = previous.stacks.iter().filter(|it| it.assembly.as_deref() == Some(assembly));
-    let absent: Vec<_> = own
-        .filter(|it| {
-            !report.stacks.iter().any(|now| now.is_same_as(it) || (&now.assembly, &now.id) == (&it.assembly, &it.id))
-        })
-        .collect();
-    let ids: Vec<&str> = absent.iter().map(|it| &*it.id).collect();
-    let is_kept = |own: &Option<String>, stack: &str| own.as_deref() == Some(assembly) && ids.contains(&stack);
-    report.stacks.extend(absent.into_iter().cloned());
-    report.resources.extend(previous.resources.iter().filter(|it| is_kept(&it.assembly, &it.stack)).cloned());
-    report.outputs.extend(previous.outputs.iter().filter(|it| is_kept(&it.assembly, &it.stack)).cloned());
-    report.imports.extend(previous.imports.iter().filter(|it| is_kept(&it.by.assembly, &it.by.stack)).cloned());
-    ids
+/// A move can only be to an app that is new, and that app stays a suspect until it has been built once.
+fn may_have_moved(before: &AssemblyRow, audit: &RepoAudit, rows: &[AssemblyRow], previous: &Report) -> bool {
+    let is_suspect = |row: &AssemblyRow| {
+        let was_built = previous.stacks.iter().any(|it| it.assembly.as_ref() == Some(&row.path));
+        let is_new = previous.assemblies.iter().all(|it| it.path != row.path);
+        !audit.report.is_whole(row) && (is_new || (!was_built && before.reason.as_deref() == Some(VANISHED)))
+    };
+    rows.iter().any(is_suspect) || audit.blind_spots.iter().any(|spot| spot.covers(&before.path, ""))
 }
 
-fn keep_exports(report: &mut Report, previous: &Report, assembly: &str) {
-    let is_replaced = |it: &Export| {
-        let is_same_output = |now: &Export| (&now.by.file, &now.key, &now.name) == (&it.by.file, &it.key, &it.name);
-        report.exports.iter().any(|now| !now.by.origin.is_gone() && (now.is_same_as(it) || is_same_output(now)))
+/// The rows of `before` that `now` has no version of, as rows of `heir`.
+fn unreplaced(now: &Report, previous: &Report, before: &AssemblyRow, heir: &AssemblyRow) -> Report {
+    let (old, new) = (Some(before.path.clone()), Some(heir.path.clone()));
+    // An assembly that is committed beside the app replaces nothing.
+    let is_fresh = |assembly: &Option<String>| {
+        now.assemblies.iter().any(|it| it.source == Source::Synthesized && assembly.as_ref() == Some(&it.path))
     };
-    let own = previous.exports.iter().filter(|it| it.by.assembly.as_deref() == Some(assembly));
-    let kept: Vec<Export> = own.filter(|it| it.by.origin == Origin::Manifest && !is_replaced(it)).cloned().collect();
-    report.exports.extend(kept);
+    let mut kept = Report::default();
+    for stack in previous.stacks.iter().filter(|it| it.assembly == old) {
+        if !now
+            .stacks
+            .iter()
+            .any(|it| is_fresh(&it.assembly) && (it.is_same_as(stack) || (&it.assembly, &it.id) == (&new, &stack.id)))
+        {
+            kept.stacks.push(stack.clone());
+        }
+    }
+    let is_kept =
+        |assembly: &Option<String>, stack: &str| *assembly == old && kept.stacks.iter().any(|it| it.id == stack);
+    let is_replaced = |export: &Export| {
+        let is_same_output =
+            |it: &Export| (&it.by.file, &it.key, &it.name) == (&export.by.file, &export.key, &export.name);
+        now.exports.iter().any(|it| {
+            is_fresh(&it.by.assembly) && !it.by.origin.is_gone() && (it.is_same_as(export) || is_same_output(it))
+        })
+    };
+    kept.resources = previous.resources.iter().filter(|it| is_kept(&it.assembly, &it.stack)).cloned().collect();
+    kept.outputs = previous.outputs.iter().filter(|it| is_kept(&it.assembly, &it.stack)).cloned().collect();
+    kept.imports = previous.imports.iter().filter(|it| is_kept(&it.by.assembly, &it.by.stack)).cloned().collect();
+    kept.exports = previous
+        .exports
+        .iter()
+        .filter(|it| it.by.assembly == old && it.by.origin == Origin::Manifest && !is_replaced(it))
+        .cloned()
+        .collect();
+    let is_unseen = |fingerprint: &str| now.findings.iter().all(|it| it.fingerprint != fingerprint);
+    let findings = previous
+        .findings
+        .iter()
+        .filter(|it| heir.status == Status::Failed && it.assembly == old && is_unseen(&it.fingerprint));
+    kept.findings = findings.cloned().collect();
+
+    let own =
+        kept.stacks.iter_mut().map(|it| &mut it.assembly).chain(kept.resources.iter_mut().map(|it| &mut it.assembly));
+    let own = own
+        .chain(kept.outputs.iter_mut().map(|it| &mut it.assembly))
+        .chain(kept.findings.iter_mut().map(|it| &mut it.assembly));
+    let parties = kept.imports.iter_mut().map(|it| &mut it.by).chain(kept.exports.iter_mut().map(|it| &mut it.by));
+    own.chain(parties.map(|it| &mut it.assembly)).for_each(|assembly| assembly.clone_from(&new));
+    kept
 }

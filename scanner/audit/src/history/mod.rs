@@ -8,7 +8,7 @@ use std::collections::HashMap;
 pub use removals::Memory;
 
 use crate::RepoAudit;
-use crate::report::{Origin, Report, Source, Status};
+use crate::report::{AssemblyRow, Origin, Report, Source, Status};
 
 /// The step from one scan of a repository to the next.
 pub struct Step<'a> {
@@ -22,22 +22,48 @@ pub struct Step<'a> {
     pub apps: &'a [String],
 }
 
+impl Step<'_> {
+    /// Whether the app that wrote `before` is still in the repository, however it is built now.
+    fn has_app_of(&self, before: &AssemblyRow, now: &Report) -> bool {
+        before
+            .app
+            .as_ref()
+            .is_some_and(|app| self.apps.contains(app) || now.assemblies.iter().any(|it| it.app.as_ref() == Some(app)))
+    }
+}
+
+impl AssemblyRow {
+    /// Whether the two are one app's output, made the same way. Its path may have changed.
+    fn continues(&self, before: &Self) -> bool {
+        let is_same_app = if self.app.is_some() { self.app == before.app } else { self.path == before.path };
+        is_same_app && (self.source, &self.variant) == (before.source, &before.variant)
+    }
+}
+
+impl Report {
+    /// Whether what an assembly lacks is really not built. The CLI counts an error annotation as a failure.
+    fn is_whole(&self, row: &AssemblyRow) -> bool {
+        row.status == Status::Ok
+            && !self.findings.iter().any(|it| it.rule == "synth-error" && it.assembly.as_ref() == Some(&row.path))
+    }
+}
+
 impl RepoAudit {
     pub fn has_gaps(&self) -> bool {
-        !self.blind_spots.is_empty() || self.report.assemblies.iter().any(|it| it.status != Status::Ok)
+        !self.blind_spots.is_empty() || self.report.assemblies.iter().any(|it| !self.report.is_whole(it))
     }
 
     /// Keeps what could not be synthesized this time, and adds what is no longer built as stale.
     pub fn continue_from(&mut self, step: &Step<'_>, memory: &mut Memory) {
-        carry::keep_unsettled(self, &step.previous);
-        supersede_committed(&mut self.report);
+        carry::keep_unsettled(self, step);
+        supersede_committed(self);
         memory.update(self, step);
         memory.show_in(&mut self.report);
     }
 }
 
 /// An assembly committed beside a synthesized app keeps its findings and its leftovers, and nothing else.
-fn supersede_committed(report: &mut Report) {
+fn supersede_committed(RepoAudit { report, blind_spots, .. }: &mut RepoAudit) {
     let has_stacks = |path: &str| report.stacks.iter().any(|it| it.assembly.as_deref() == Some(path));
     let fresh = report.assemblies.iter().filter(|it| it.source == Source::Synthesized);
     let fresh = fresh.filter(|it| it.status != Status::Failed || has_stacks(&it.path));
@@ -46,6 +72,7 @@ fn supersede_committed(report: &mut Report) {
         row.superseded = row.app.as_ref().is_some_and(|app| apps.contains(app));
         if row.superseded {
             let is_other = |assembly: &Option<String>| assembly.as_ref() != Some(&row.path);
+            blind_spots.iter_mut().filter(|it| it.path == row.path).for_each(|it| it.may_hide_stacks = false);
             report.stacks.retain(|it| is_other(&it.assembly));
             report.resources.retain(|it| is_other(&it.assembly));
             report.imports.retain(|it| is_other(&it.by.assembly));

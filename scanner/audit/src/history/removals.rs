@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Step;
 use crate::RepoAudit;
-use crate::report::{Export, Origin, Output, Party, RemovedStack, Report, Source, Stack, Status, may_equal};
+use crate::report::{Export, Origin, Output, Party, RemovedStack, Report, Stack, may_equal};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
@@ -24,19 +24,13 @@ impl Memory {
                 .any(|it| !it.by.origin.is_gone() && !is_snapshot(&it.by.assembly) && it.is_same_as(export))
         };
         let is_settled = |assembly: &Option<String>, file: &str, stack: &str| {
-            let row =
-                |report: &'_ Report| report.assemblies.iter().find(|it| Some(&it.path) == assembly.as_ref()).cloned();
-            let is_read = match (row(previous), row(now)) {
-                (_, Some(row)) if !row.superseded => row.status == Status::Ok,
-                // The app is still there, so it was the configuration that stopped building this assembly.
-                (Some(row), None) if row.source == Source::Synthesized => {
-                    row.app.is_none_or(|app| !step.apps.contains(&app))
-                }
-                (Some(row), _) => now
-                    .assemblies
-                    .iter()
-                    .all(|it| it.app.is_none() || it.app != row.app || it.superseded || it.status == Status::Ok),
-                (None, _) => false,
+            let Some(before) = previous.assemblies.iter().find(|it| Some(&it.path) == assembly.as_ref()) else {
+                return false;
+            };
+            let is_read = match now.assemblies.iter().find(|it| it.continues(before) && !it.superseded) {
+                Some(row) => now.is_whole(row),
+                // If the app is still there, it was the configuration that stopped building this assembly.
+                None => !step.has_app_of(before, now),
             };
             is_read && !is_snapshot(assembly) && !audit.blind_spots.iter().any(|spot| spot.covers(file, stack))
         };
@@ -58,13 +52,18 @@ impl Memory {
                 let last_whole = stack.assembly.as_ref().and_then(|it| step.last_whole.get(it)).cloned();
                 let (commit, last_commit) =
                     (step.commit.map(str::to_owned), last_whole.or(step.previous_commit.map(str::to_owned)));
-                self.stacks.push((RemovedStack { stack: stack.clone(), commit, last_commit }, outputs.collect()));
+                self.stacks.push((
+                    RemovedStack { stack: Stack { declared: None, ..stack.clone() }, commit, last_commit },
+                    outputs.collect(),
+                ));
                 removed.push(stack);
             }
         }
         for export in previous.exports.iter().filter(|it| it.by.origin == Origin::Manifest && it.name.is_some()) {
             let by = &export.by;
-            if !builds_export(export) && is_settled(&by.assembly, &by.file, &by.stack) {
+            let may_be_kept =
+                now.exports.iter().any(|it| it.name.is_none() && (&it.by.stack, &it.key) == (&by.stack, &export.key));
+            if !builds_export(export) && !may_be_kept && is_settled(&by.assembly, &by.file, &by.stack) {
                 let reason = match removed.iter().any(|it| (&it.assembly, &it.id) == (&by.assembly, &by.stack)) {
                     true => stack_reason(&by.stack),
                     false => format!("the export was removed from stack {}, {since}", by.stack),

@@ -12,6 +12,8 @@ pub use crate::document::Excerpt;
 pub use sarif::write_sarif;
 pub use text::{printable, write_text};
 
+use crate::live::{Declared, Evidence, LiveState};
+
 const SCHEMA: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +43,7 @@ macro_rules! word_enum {
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const WORDS: &[&str] = &[$($word),+];
 
             pub fn word(self) -> &'static str {
                 match self {
@@ -101,6 +104,8 @@ word_enum!(
         Removed = "removed",
         /// A build agent's manifest, which need not be the branch's.
         Pushed = "pushed",
+        /// AWS has it, and no template in the code does. Only exports have this origin.
+        Deployed = "deployed",
     }
 );
 
@@ -124,6 +129,8 @@ pub struct AssemblyRow {
     pub audit_only: bool,
     /// Whether dependencies were installed without a lockfile.
     pub unpinned: bool,
+    /// Differs between syntheses of one app under different settings, whose stacks say nothing about each other.
+    pub variant: String,
 }
 
 /// A stack that an earlier scan built and a later one did not.
@@ -147,6 +154,9 @@ pub struct Stack {
     pub region: Option<String>,
     pub origin: Origin,
     pub assembly: Option<String>,
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub declared: Option<Box<Declared>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -199,6 +209,8 @@ pub struct Export {
     pub key: String,
     pub stale: bool,
     pub stale_reason: Option<String>,
+    /// Its state in AWS. Null until `drift` has judged it.
+    pub live: Option<LiveState>,
     #[serde(flatten)]
     pub by: Party,
 }
@@ -224,6 +236,10 @@ pub struct Finding {
     pub help: String,
     pub fingerprint: String,
     pub assembly: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    /// For a finding about AWS, what it rests on.
+    pub live: Option<Box<Evidence>>,
     /// The export name that a fleet-wide rule is about.
     pub export: Option<String>,
     #[serde(default, skip_serializing)]
@@ -298,9 +314,9 @@ impl Origin {
 
 impl AssemblyRow {
     pub(crate) fn new(repo: &str, path: &str, status: Status, reason: Option<String>) -> Self {
-        let (version, app, snapshot, superseded, audit_only, unpinned) = Default::default();
+        let (version, app, snapshot, superseded, audit_only, unpinned, variant) = Default::default();
         let (repo, path, source) = (repo.to_owned(), path.to_owned(), Source::Disk);
-        Self { repo, path, status, reason, version, snapshot, source, app, superseded, audit_only, unpinned }
+        Self { repo, path, status, reason, version, snapshot, source, app, superseded, audit_only, unpinned, variant }
     }
 }
 

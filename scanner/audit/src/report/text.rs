@@ -77,7 +77,15 @@ fn diagnostic(finding: &Finding) -> Group<'_> {
         Gate::Acknowledge => Some("a deploy needs explicit consent for this"),
         Gate::None => None,
     };
+    let value = |it: &Option<serde_json::Value>| {
+        it.as_ref().map_or("nothing".to_owned(), |it| it.to_string().chars().take(120).collect())
+    };
+    let differences = finding.live.iter().flat_map(|it| &it.differences).take(10);
+    let differences = differences.map(|it| {
+        printable(&format!("{}: expected {}, deployed {}", it.place(), value(&it.expected), value(&it.actual)))
+    });
     group
+        .elements(differences.map(|line| Level::NOTE.message(line)))
         .elements(consequence.map(|note| Level::NOTE.message(note)))
         .element(Level::HELP.message(printable(&finding.help)))
 }

@@ -5,12 +5,15 @@ mod asset_executable;
 mod asset_foreign_destination;
 mod asset_is_assembly;
 mod asset_outside_assembly;
+mod bootstrap_outdated;
 mod docker;
 mod docker_host_read;
 mod docker_host_write;
 mod duplicate_export;
+mod export_removed_in_use;
 mod foreign_role;
 mod import_of_stale_export;
+mod import_unresolved;
 mod lagging_template;
 mod leftover_template;
 mod missing_context;
@@ -19,9 +22,15 @@ mod nested_path_absolute;
 mod nested_tree_too_large;
 mod path_escape;
 mod references;
+mod resource_drift;
+mod stack_claimed_twice;
+mod stack_failed;
+mod stack_not_deployed;
+mod stack_unclaimed;
 mod stage_unloadable;
 mod stale_export;
 mod synth_error;
+mod template_drift;
 mod template_swapped;
 
 pub(crate) use lagging_template::reason as lagging_reason;
@@ -31,6 +40,7 @@ pub use references::judge_references;
 use crate::Options;
 use crate::assembly::Assembly;
 use crate::findings::Findings;
+use crate::live::verdicts::{Case, Verdict, Verdicts};
 use crate::report::{Finding, Gate, Severity};
 
 pub struct Rule {
@@ -49,6 +59,8 @@ enum Check {
     Assembly(fn(&Assembly, &Options<'_>, &mut Findings<'_>)),
     /// Needs every export and import of one name, from the whole fleet.
     Name(fn(&references::Name<'_>, &mut references::Verdicts)),
+    /// Needs the whole fleet, and what was read from AWS.
+    Live(fn(&Case<'_>, &mut Verdicts<'_>)),
 }
 
 macro_rules! registry {
@@ -86,6 +98,15 @@ registry! {
     stale_export "stale-export" Medium None Name;
     import_of_stale_export "import-of-stale-export" High Acknowledge Name;
     duplicate_export "duplicate-export" High Acknowledge Name;
+    stack_not_deployed "stack-not-deployed" Low None Live;
+    stack_unclaimed "stack-unclaimed" Medium None Live;
+    stack_claimed_twice "stack-claimed-twice" High Refuse Live;
+    stack_failed "stack-failed" High None Live;
+    template_drift "template-drift" Medium None Live;
+    resource_drift "resource-drift" High None Live;
+    bootstrap_outdated "bootstrap-outdated" High Refuse Live;
+    export_removed_in_use "export-removed-in-use" High Refuse Live;
+    import_unresolved "import-unresolved" High None Live;
 }
 
 pub fn find(id: &str) -> Option<&'static Rule> {
@@ -112,4 +133,12 @@ pub(crate) fn check_assembly(
         findings.found
     };
     ALL.iter().flat_map(findings_of).collect()
+}
+
+pub(crate) fn check_live(case: &Case<'_>, verdict: &mut Verdict) {
+    for &rule in ALL {
+        if let Check::Live(check) = rule.check {
+            check(case, &mut Verdicts { rule, verdict });
+        }
+    }
 }

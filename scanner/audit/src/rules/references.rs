@@ -31,6 +31,7 @@ pub fn judge_references(exports: &[Export], imports: &[Import]) -> Vec<Finding> 
         match export.by.origin {
             Origin::Leftover | Origin::Removed => uses.gone.push(export),
             Origin::Pushed => uses.pushed.push(&export.by),
+            Origin::Deployed => {}
             _ => uses.live.push(&export.by),
         }
     }
@@ -75,6 +76,8 @@ impl Verdicts {
             self.found.push(Finding {
                 line: party.line,
                 stack: Some(party.stack.clone()),
+                account: party.account.clone(),
+                region: party.region.clone(),
                 assembly: party.assembly.clone(),
                 export: Some(name.to_owned()),
                 evidence: party.evidence.clone(),

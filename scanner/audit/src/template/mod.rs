@@ -15,6 +15,7 @@ use crate::document::{Document, Object, ReadError, Shallow, Span, Text};
 
 static ASSET_PATH: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("aws:asset:path"));
 static IMPORT_VALUE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("Fn::ImportValue"));
+static STACK_OUTPUT: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("Fn::GetStackOutput"));
 
 pub struct Template {
     pub document: Arc<Document>,
@@ -31,6 +32,7 @@ pub struct Template {
 pub struct Resource {
     #[serde(rename = "Type")]
     pub kind: Text,
+    condition: Option<Span>,
     properties: Option<Shallow>,
     metadata: Option<Shallow>,
     update_policy: Option<Shallow>,
@@ -42,6 +44,7 @@ pub struct Resource {
 pub struct Output {
     value: Option<Shallow>,
     export: Option<Export>,
+    condition: Option<Span>,
 }
 
 #[derive(Deserialize)]
@@ -106,8 +109,28 @@ impl Template {
         scope.sketch(&self.document.parse_part(expression).ok()?)
     }
 
-    fn member(&self, object: Span, name: &str) -> Option<Span> {
-        self.document.parse_part::<Object<Span>>(object).ok()?.get(name).copied()
+    /// The argument of each `Fn::GetStackOutput`.
+    pub fn stack_output_calls(&self) -> Vec<Span> {
+        self.document.values_of(self.document.whole(), &STACK_OUTPUT)
+    }
+
+    /// Whether a condition may keep the value at `span` from ever being evaluated.
+    pub fn may_be_switched_off(&self, span: Span) -> bool {
+        let resources = self.resources.values().map(|it| (it.properties, it.condition));
+        let mut holders = resources.chain(self.outputs.values().map(|it| (it.value, it.condition)));
+        let holder = holders.find_map(|(part, condition)| {
+            Some((self.document.slice(part?.0), condition)).filter(|it| span.lies_in(it.0))
+        });
+        holder.is_none_or(|(text, condition)| condition.is_some() || text.contains("\"Fn::If\""))
+    }
+
+    pub fn member(&self, object: Span, name: &str) -> Option<Span> {
+        self.members(object).get(name).copied()
+    }
+
+    /// None, for a value that is not an object.
+    pub fn members(&self, object: Span) -> Object<Span> {
+        self.document.parse_part(object).unwrap_or_default()
     }
 }
 
@@ -118,6 +141,14 @@ impl Resource {
 }
 
 impl Output {
+    pub fn value(&self) -> Option<Span> {
+        Some(self.value?.0)
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        self.condition.is_some()
+    }
+
     /// The expression that names this output's export.
     pub fn export_name(&self) -> Option<Span> {
         Some(self.export.as_ref()?.name?.0)

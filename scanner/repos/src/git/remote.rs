@@ -19,6 +19,13 @@ pub enum Revision {
     Commit(String),
 }
 
+/// What is checked out.
+#[derive(serde::Serialize)]
+pub struct Head {
+    pub commit: String,
+    pub branch: Option<String>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Remote<'a> {
     pub(super) url: &'a GitUrl,
@@ -41,9 +48,9 @@ impl<'a> Remote<'a> {
     }
 
     /// The commit that `revision` stands for now. Nothing is downloaded.
-    pub fn resolve(&self, revision: &Revision) -> Result<String> {
+    pub fn resolve(&self, revision: &Revision) -> Result<Head> {
         let (names, what) = match revision {
-            Revision::Commit(commit) => return Ok(commit.to_lowercase()),
+            Revision::Commit(commit) => return Ok(Head { commit: commit.to_lowercase(), branch: None }),
             Revision::Default => {
                 (vec!["HEAD".to_owned()], "default branch; it may be empty, or need `branch`".to_owned())
             }
@@ -53,16 +60,22 @@ impl<'a> Remote<'a> {
             }
         };
         let heads = self.list()?;
-        let found = names.iter().find_map(|name| heads.iter().find(|(own, _)| own == name));
-        Ok(found.with_context(|| format!("the repository has no {what}"))?.1.to_string())
+        let found = names.iter().find_map(|name| heads.iter().find(|(own, ..)| own == name));
+        let (name, commit, target) = found.with_context(|| format!("the repository has no {what}"))?;
+        let branch = target.as_ref().unwrap_or(name).strip_prefix("refs/heads/").map(str::to_owned);
+        Ok(Head { commit: commit.to_string(), branch })
     }
 
-    /// Every reference on the server.
-    pub fn list(&self) -> Result<Vec<(String, Oid)>> {
+    /// Every reference on the server: its name, its commit, and the reference that it stands for.
+    pub fn list(&self) -> Result<Vec<(String, Oid, Option<String>)>> {
         let mut remote = git2::Remote::create_detached(self.url.to_string())?;
         let connection =
             remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(proxy())).map_err(explain)?;
-        Ok(connection.list()?.iter().map(|head| (head.name().to_owned(), head.oid())).collect())
+        Ok(connection
+            .list()?
+            .iter()
+            .map(|head| (head.name().to_owned(), head.oid(), head.symref_target().map(str::to_owned)))
+            .collect())
     }
 
     pub(super) fn fetch(&self, into: &git2::Repository, refspecs: &[&str]) -> Result<(), git2::Error> {
@@ -94,6 +107,7 @@ pub(super) fn explain(error: git2::Error) -> anyhow::Error {
             ". Verify the server's key, and add it to ~/.ssh/known_hosts"
         }
         ErrorCode::Certificate => ". If the server's authority is a private one, name its certificate in SSL_CERT_FILE",
+        ErrorCode::Owner => ". If you trust its owner, add it to git's `safe.directory`",
         _ => "",
     };
     anyhow!("{}{advice}", without_secrets(error.message().trim()))

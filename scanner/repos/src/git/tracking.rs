@@ -4,6 +4,8 @@ use std::path::Path;
 
 use git2::{ErrorCode, Repository};
 
+use super::Head;
+
 /// Whether the modification time of the real path `file` dates its content. It does not when git tracks the file, nor
 /// when git cannot say.
 pub fn has_own_time(file: &Path) -> bool {
@@ -17,7 +19,12 @@ pub fn has_own_time(file: &Path) -> bool {
     })
 }
 
-/// The commit that is checked out in or above `directory`.
-pub fn head_commit(directory: &Path) -> Option<String> {
-    Some(Repository::discover(directory).ok()?.refname_to_id("HEAD").ok()?.to_string())
+/// What is checked out in or above `directory`.
+pub fn head_of(directory: &Path) -> Option<Head> {
+    let repository = Repository::discover(directory).ok()?;
+    let head = repository.head().ok()?;
+    Some(Head {
+        commit: head.target()?.to_string(),
+        branch: head.name().ok()?.strip_prefix("refs/heads/").map(str::to_owned),
+    })
 }

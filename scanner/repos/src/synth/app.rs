@@ -46,6 +46,15 @@ impl AppSettings {
         Placement { account: self.account.clone(), region: self.region.clone() }
     }
 
+    pub fn shapes_synthesis(&self) -> bool {
+        self.name.is_some() || self.command.is_some() || !self.context.is_empty() || !self.env.is_empty()
+    }
+
+    /// A hash of the settings that decide which stacks are built.
+    pub fn variant(&self) -> String {
+        crate::digest(&(&self.context, &self.account, &self.region, &self.env))
+    }
+
     /// What tells it from other syntheses of the same app.
     pub fn label(&self) -> String {
         let context =

@@ -106,6 +106,10 @@ pub fn of_install(directory: &str, finished: &Finished) -> Failure {
             None if NETWORK_TROUBLE.is_match(&finished.log) => {
                 Failure { outlook: Outlook::Passing, ..explain(finished, "The network may be at fault") }
             }
+            // A slow registry is as likely as an install that never ends.
+            None if matches!(finished.ending, Ending::PastLimit("timeout", _)) => {
+                Failure { outlook: Outlook::OfMachine, cause: finished.ending.to_string() }
+            }
             None => explain(finished, "Set `install` for this app in a [[repo.app]]"),
         };
     Failure { cause: format!("installing in {directory} failed: {cause}"), outlook }

@@ -20,7 +20,7 @@ use self::app::Launch;
 use self::install::Plan;
 use crate::files::copy_sources;
 use crate::sandbox::{Ending, Finished, Room, Step};
-use crate::{Observer, Sandbox, digest, remove_tree};
+use crate::{Head, Observer, Sandbox, digest, remove_tree};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Synthesis {
@@ -37,7 +37,8 @@ pub struct Synthesizer<'a> {
     pub sandbox: &'a Sandbox,
     /// A real path, which is only read.
     pub checkout: &'a Path,
-    pub commit: Option<&'a str>,
+    pub is_clone: bool,
+    pub head: Option<&'a Head>,
     /// This repository's own directory for downloads, work and results.
     pub home: &'a Path,
     /// Changes when anything does that results depend on, apart from an app's own settings.
@@ -111,12 +112,15 @@ impl Synthesizer<'_> {
     fn furnish(&self, apps: &[App]) -> Result<Room<'_>> {
         let room = Room::new(self.sandbox, &self.home.join("room"), &self.home.join("cache"))?;
         let outputs: Vec<PathBuf> = apps.iter().map(|app| self.checkout.join(&app.output)).collect();
-        copy_sources(self.checkout, &room.outside("repo"), &outputs)?;
+        copy_sources(self.checkout, &room.outside("repo"), &outputs, self.is_clone)?;
         // Enough of a repository for `git rev-parse`, which apps use to tag stacks and to find their root.
-        if let Some(commit) = self.commit {
+        if let Some(Head { commit, branch }) = self.head {
             let git = room.outside("repo").join(".git");
             ["objects", "refs"].iter().try_for_each(|name| fs::create_dir_all(git.join(name)))?;
-            fs::write(git.join("HEAD"), format!("{commit}\n"))?;
+            let name =
+                branch.as_ref().map(|it| format!("refs/heads/{it}")).filter(|it| git2::Reference::is_valid_name(it));
+            name.iter().try_for_each(|name| fs::write(git.join("packed-refs"), format!("{commit} {name}\n")))?;
+            fs::write(git.join("HEAD"), name.map_or(format!("{commit}\n"), |name| format!("ref: {name}\n")))?;
         }
         Ok(room)
     }

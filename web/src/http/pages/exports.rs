@@ -3,9 +3,11 @@
 use askama::Template;
 use axum::extract::State;
 use axum::response::Html;
+use cdkfleet_audit::live::LiveState;
 use cdkfleet_audit::report::{Import, Origin};
 
 use crate::http::error::Result;
+use crate::http::graph::Graph;
 use crate::http::view::{self, Shell};
 use crate::store::paging::{Page, Params};
 use crate::store::rows::{RecordedExport, RecordedFinding};
@@ -28,6 +30,9 @@ struct Story {
     current: i64,
     importers: Page<Import>,
     findings: Page<RecordedFinding>,
+    /// Those with a verdict from AWS.
+    judged: Vec<RecordedExport>,
+    graph: Graph,
 }
 
 impl Story {
@@ -36,11 +41,18 @@ impl Story {
             return Ok(None);
         }
         let named = Params::of(&[("name", name)]);
+        let (mut all, importers) =
+            (store.page(&lists::EXPORTS, &named).await?.items, store.page(&lists::IMPORTS, &named).await?);
+        let graph =
+            Graph::of(&all, &importers.items, &store.page(&lists::EDGES, &named.with("kind", "export")).await?.items);
+        all.retain(|it| it.export.live.is_some());
         let story = Self {
+            graph,
+            judged: all,
             name: name.to_owned(),
             stale: store.page(&lists::EXPORTS, &named.with("stale", "true").with("limit", "5")).await?,
             current: store.count(&lists::EXPORTS, &named.with("stale", "false")).await?,
-            importers: store.page(&lists::IMPORTS, &named).await?,
+            importers,
             findings: store.page(&lists::FINDINGS, &Params::of(&[("export", name), ("limit", "10")])).await?,
         };
         let is_known = story.current > 0 || !story.stale.items.is_empty() || !story.importers.items.is_empty();

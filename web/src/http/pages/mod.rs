@@ -1,6 +1,7 @@
 //! The pages. Each answers one question, worst first, and works without JavaScript.
 
 mod admin;
+mod drift;
 mod exports;
 mod findings;
 mod jobs;
@@ -26,6 +27,12 @@ pub fn add_to(routes: &mut Routes) {
         ("/repos/{repo}/scans", Access::Read, get(repos::scans)),
         ("/repos/{repo}/app", Access::Read, get(repos::app)),
         ("/repos/{repo}/stack", Access::Read, get(repos::stack)),
+        ("/references", Access::Read, get(drift::references)),
+        ("/drift", Access::Read, get(drift::matrix)),
+        ("/drift", auditor, post(drift::start_pass)),
+        ("/drift/compare", Access::Read, get(drift::choose)),
+        ("/drift/{key}", Access::Read, get(drift::cell)),
+        ("/drift/{key}/compare/{other}", Access::Read, get(drift::compare)),
         ("/jobs", Access::Read, get(jobs::list)),
         ("/scans", auditor, post(jobs::scan_now)),
         ("/login", Access::Anyone, get(sign_in::form).post(sign_in::sign_in)),

@@ -1,15 +1,17 @@
 //! Signing in and out, creating the first admin, and changing one's own password.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use askama::Template;
 use axum::Form;
-use axum::extract::{ConnectInfo, State};
+use axum::extract::{ConnectInfo, FromRequestParts, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
+use crate::http::App;
 use crate::http::access::{Caller, session_cookie};
 use crate::http::error::{Error, Result};
 use crate::http::view::{self, Shell};
@@ -52,7 +54,25 @@ pub struct Fields {
 }
 
 type Shared = State<Arc<Context>>;
-type Peer = ConnectInfo<SocketAddr>;
+
+/// The visitor's address. With a `public_url` there is a proxy, which names it last in `X-Forwarded-For`.
+pub struct Peer(IpAddr);
+
+impl FromRequestParts<App> for Peer {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let header = parts
+            .headers
+            .get_all("x-forwarded-for")
+            .iter()
+            .next_back()
+            .filter(|_| app.context.config.server.public_url.is_some());
+        let forwarded = header.and_then(|it| it.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+        let direct = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.0.ip());
+        forwarded.or(direct).map(Self).ok_or(Error::Internal)
+    }
+}
 
 pub async fn form(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
     view::page(LoginPage {
@@ -65,7 +85,7 @@ pub async fn form(State(store): State<Store>, shell: Shell, params: Params) -> R
 
 pub async fn sign_in(
     State(context): Shared,
-    ConnectInfo(peer): Peer,
+    Peer(peer): Peer,
     shell: Shell,
     Form(form): Form<Fields>,
 ) -> Result<Response> {
@@ -88,7 +108,7 @@ pub async fn setup_form(State(store): State<Store>, shell: Shell, params: Params
     view::page(SetupPage { shell, token: params.get("token").to_owned() })
 }
 
-pub async fn set_up(State(context): Shared, ConnectInfo(peer): Peer, Form(form): Form<Fields>) -> Result<Response> {
+pub async fn set_up(State(context): Shared, Peer(peer): Peer, Form(form): Form<Fields>) -> Result<Response> {
     require_open_setup(&context.store, &form.token).await?;
     let name = context.store.set_up(&form.token, &form.name, PasswordHash::of(form.password).await?).await?;
     start_session(&context, &name, peer, "/").await
@@ -107,7 +127,7 @@ pub async fn account(shell: Shell, caller: Caller) -> Result<Html<String>> {
 
 pub async fn change_password(
     State(context): Shared,
-    ConnectInfo(peer): Peer,
+    Peer(peer): Peer,
     caller: Caller,
     Form(form): Form<Fields>,
 ) -> Result<Response> {
@@ -129,9 +149,9 @@ async fn refusal(
     store: &Store,
     name: &str,
     password: String,
-    peer: SocketAddr,
+    peer: IpAddr,
 ) -> Result<Option<(StatusCode, &'static str)>> {
-    let address = peer.ip().to_string();
+    let address = peer.to_string();
     if !store.admit_attempt(name, &address).await? {
         return Ok(Some((
             StatusCode::TOO_MANY_REQUESTS,
@@ -150,8 +170,8 @@ async fn refusal(
     Ok(Some((StatusCode::UNAUTHORIZED, "The name or the password is wrong.")))
 }
 
-async fn start_session(context: &Arc<Context>, name: &str, peer: SocketAddr, next: &str) -> Result<Response> {
-    let secret = context.store.start_session(name, &peer.ip().to_string()).await?;
+async fn start_session(context: &Arc<Context>, name: &str, peer: IpAddr, next: &str) -> Result<Response> {
+    let secret = context.store.start_session(name, &peer.to_string()).await?;
     // To a browser, `//host` and `/\host` are other sites.
     let is_own =
         next.starts_with('/') && !next.starts_with("//") && next.chars().all(|it| it.is_ascii_graphic() && it != '\\');

@@ -1,0 +1,239 @@
+//! The state of each stack in its account and region.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::claims::Unclaimed;
+use super::world::{Place, World};
+use super::{Comparison, Comparisons, Difference, DriftedResource, LiveStack, Member, compare_trees};
+use crate::findings::{fingerprint, some_of};
+use crate::report::Stack;
+use crate::word_enum;
+
+word_enum!(
+    /// Worst first.
+    CellState {
+        Failed = "failed",
+        /// A resource was changed outside CloudFormation.
+        Drifted = "drifted",
+        /// The deployed template is not the code's.
+        Behind = "behind",
+        Missing = "missing",
+        /// Deployed, and in no app.
+        Unclaimed = "unclaimed",
+        Unknown = "unknown",
+        InSync = "in-sync",
+    }
+);
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Cell {
+    pub key: String,
+    /// Shared by the copies of one stack in different Stages.
+    pub row: String,
+    /// The stack's id without its Stage.
+    pub label: String,
+    pub repo: String,
+    /// Null for a stack that no app builds.
+    pub assembly: Option<String>,
+    pub stack: String,
+    pub stage: Option<String>,
+    pub name: String,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub state: CellState,
+    /// Why it is unknown or failed, and what the verdict does not cover.
+    pub notes: Vec<String>,
+    /// CloudFormation's status.
+    pub status: Option<String>,
+    #[serde(default)]
+    pub differences: Vec<Difference>,
+    #[serde(default)]
+    pub resource_differences: Vec<Difference>,
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub code: Vec<Member>,
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub deployed: Vec<Member>,
+}
+
+/// A declared stack, and all that could be found out about it.
+pub(crate) struct Judged<'a> {
+    pub stack: &'a Stack,
+    pub live: Option<(&'a Place<'a>, &'a LiveStack)>,
+    /// Err says why code and deployment cannot be compared. None is for a stack that is not there to compare.
+    pub comparison: Result<Option<Comparison>, String>,
+}
+
+impl<'a> Judged<'a> {
+    pub fn of(world: &'a World<'a>, stack: &'a Stack, comparisons: &Comparisons) -> Self {
+        let live = world.deployed(stack);
+        let compare = || {
+            world.place(&stack.account, &stack.region)?;
+            world.doubt_about(stack).map_or(Ok(()), Err)?;
+            let Some((place, live)) = live.filter(|(_, it)| it.status != "ROLLBACK_COMPLETE") else { return Ok(None) };
+            if place.family(live).iter().any(|(_, it)| it.is_changing()) {
+                return Err("it is being changed right now".to_owned());
+            }
+            let found = compare_trees(
+                &stack.declared().templates,
+                &place.templates(live)?,
+                world.is_audit_only(stack),
+                comparisons,
+            );
+            let found = found
+                .filter(|_| !stack.declared().templates.is_empty())
+                .ok_or("its templates could not be compared; scan it again")?;
+            let rivals = stack.key().and_then(|key| world.claims.get(&key)).map_or(0, Vec::len);
+            if rivals > 1 && !found.differences.is_empty() {
+                return Err(
+                    "another app deploys a stack of this name here, and what is deployed is not this one".to_owned()
+                );
+            }
+            Ok(Some(found))
+        };
+        Self { stack, live, comparison: compare() }
+    }
+
+    pub fn differences(&self) -> &[Difference] {
+        self.comparison.iter().flatten().next().map_or(&[], |it| &it.differences)
+    }
+
+    /// Each resource that was changed by hand, after the logical ids of the nested stacks that lead to it.
+    pub fn drifted(&self) -> Vec<(Vec<String>, &'a DriftedResource)> {
+        let family = self.live.iter().flat_map(|(place, live)| place.family(live));
+        family
+            .flat_map(|(path, it)| it.detection.iter().flat_map(|it| &it.drifted).map(move |it| (path.clone(), it)))
+            .collect()
+    }
+
+    pub fn cell(&self, world: &World<'_>) -> Cell {
+        let (stack, declared, live) = (self.stack, self.stack.declared(), self.live.map(|it| it.1));
+        let resource_differences: Vec<Difference> =
+            self.drifted().iter().flat_map(|(path, it)| it.differences_below(path)).collect();
+        let state = match (&self.comparison, live) {
+            (_, Some(live)) if live.has_failed() => CellState::Failed,
+            _ if !resource_differences.is_empty() => CellState::Drifted,
+            (Err(_), _) => CellState::Unknown,
+            (_, None) => CellState::Missing,
+            _ if self.differences().is_empty() => CellState::InSync,
+            _ => CellState::Behind,
+        };
+        let label = declared
+            .stage
+            .as_ref()
+            .and_then(|stage| stack.id.strip_prefix(stage)?.strip_prefix('/'))
+            .unwrap_or(&stack.id);
+        let assembly = stack.assembly.as_deref().unwrap_or_default();
+        let app = world.assembly_of(stack).and_then(|it| it.app.as_deref()).unwrap_or(assembly);
+        let [name, account, region] =
+            [&stack.name, &stack.account, &stack.region].map(|it| it.as_deref().unwrap_or_default());
+        Cell {
+            key: fingerprint(&[&stack.repo, assembly, &stack.id, name, account, region]),
+            row: fingerprint(&[&stack.repo, app, label]),
+            label: label.to_owned(),
+            repo: stack.repo.clone(),
+            assembly: stack.assembly.clone(),
+            stack: stack.id.clone(),
+            stage: declared.stage.clone(),
+            name: name.to_owned(),
+            account: stack.account.clone(),
+            region: stack.region.clone(),
+            state,
+            notes: self.notes(world),
+            status: live.map(|it| it.status.clone()),
+            differences: self.differences().to_vec(),
+            resource_differences,
+            code: declared.templates.clone(),
+            deployed: self.live.and_then(|(place, live)| place.templates(live).ok()).unwrap_or_default(),
+        }
+    }
+
+    fn notes(&self, world: &World<'_>) -> Vec<String> {
+        let mut notes: Vec<String> = self.comparison.as_ref().err().cloned().into_iter().collect();
+        let Some((place, live)) = self.live else { return notes };
+        if live.has_failed() || live.status.ends_with("ROLLBACK_COMPLETE") {
+            notes.push(format!("its last operation ended in {}", live.ending()));
+        }
+        if let Ok(Some(comparison)) = &self.comparison {
+            let caveats = [
+                (
+                    comparison.has_masked_text,
+                    "AWS returns `?` for each character outside ASCII, so a change from one such character to another cannot be seen",
+                ),
+                (comparison.is_cut_short, "there are more differences than are listed"),
+                (world.is_audit_only(self.stack), "bundling was skipped, so a change to an asset cannot be seen"),
+            ];
+            notes.extend(caveats.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+        }
+        let detections: Vec<_> = place.family(live).into_iter().filter_map(|(_, it)| it.detection.as_ref()).collect();
+        let (checked, all) =
+            detections.iter().fold((0, 0), |(checked, all), it| (checked + it.checked, all + it.resources));
+        let problems: Vec<&String> = detections.iter().filter_map(|it| it.problem.as_ref()).collect();
+        notes.push(match detections.iter().map(|it| &it.at).min() {
+            Some(at) if problems.is_empty() => format!("drift detection checked {checked} of {all} resources at {at}"),
+            Some(at) => format!(
+                "drift detection checked {checked} of {all} resources at {at}, and reported: {}",
+                some_of(problems, "; ")
+            ),
+            None => "resources have not been checked for changes by hand; `cdkfleet drift --deep` does that".to_owned(),
+        });
+        notes
+    }
+}
+
+impl Unclaimed<'_> {
+    pub fn holder(&self) -> String {
+        self.last_built.map_or_else(|| self.place.environment.holder(), |it| it.stack.repo.clone())
+    }
+
+    pub fn cell(&self) -> Cell {
+        let (environment, name) = (self.place.environment, &self.stack.name);
+        let (assembly, stage, differences, resource_differences, code) = Default::default();
+        Cell {
+            key: fingerprint(&[&environment.label(), name]),
+            row: fingerprint(&[&self.holder(), name]),
+            label: name.clone(),
+            repo: self.holder(),
+            stack: name.clone(),
+            name: name.clone(),
+            account: Some(environment.account.clone()),
+            region: Some(environment.region.clone()),
+            state: if self.withheld_for.is_some() { CellState::Unknown } else { CellState::Unclaimed },
+            notes: self
+                .withheld_for
+                .iter()
+                .map(|apps| format!("no app is known to build it, but it may belong to {apps}"))
+                .collect(),
+            status: Some(self.stack.status.clone()),
+            deployed: self.place.templates(self.stack).unwrap_or_default(),
+            assembly,
+            stage,
+            differences,
+            resource_differences,
+            code,
+        }
+    }
+}
+
+impl LiveStack {
+    pub(crate) fn ending(&self) -> String {
+        self.status_reason
+            .iter()
+            .filter(|it| !it.is_empty())
+            .fold(self.status.clone(), |status, reason| format!("{status}: {reason}"))
+    }
+}
+
+impl DriftedResource {
+    pub(crate) fn differences_below(&self, nested: &[String]) -> Vec<Difference> {
+        let whole = Difference {
+            path: vec!["Resources".to_owned(), self.logical_id.clone()],
+            expected: Some("the resource".into()),
+            ..Difference::default()
+        };
+        let own = if self.differences.is_empty() { vec![whole] } else { self.differences.clone() };
+        own.into_iter().map(|it| Difference { nested: nested.to_vec(), kind: Some(self.kind.clone()), ..it }).collect()
+    }
+}

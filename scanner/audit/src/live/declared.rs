@@ -1,0 +1,51 @@
+//! What a scan keeps of a stack, so that it can be compared with AWS later and on another machine.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::links::Links;
+use super::tree::Member;
+use crate::assembly::{Role, Stack};
+
+const DEFAULT_QUALIFIER: &str = "hnb659fds";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Declared {
+    pub(crate) stage: Option<String>,
+    /// The bootstrap version that it needs, and the bootstrap's qualifier.
+    pub(crate) bootstrap: Option<(u32, String)>,
+    /// Empty for a stack with no account or region, which is never compared.
+    pub(crate) templates: Vec<Member>,
+    pub(crate) links: Links,
+    pub(crate) is_lagging: bool,
+}
+
+impl Declared {
+    /// Adds the text of each template that it refers to to `bodies`.
+    pub(crate) fn of(stack: &Stack, bodies: &mut HashMap<String, Arc<str>>) -> Self {
+        let properties = &stack.properties;
+        let parameter = properties.bootstrap_stack_version_ssm_parameter.as_deref();
+        let qualifier = parameter.and_then(|it| it.strip_prefix("/cdk-bootstrap/")?.strip_suffix("/version"));
+        let mut declared = Self {
+            stage: stack.site.stage.as_deref().map(str::to_owned),
+            bootstrap: properties
+                .requires_bootstrap_stack_version
+                .map(|it| (it, qualifier.unwrap_or(DEFAULT_QUALIFIER).to_owned())),
+            is_lagging: stack.lag.is_some(),
+            ..Self::default()
+        };
+        for member in stack.templates.iter().take_while(|it| it.role != Role::Carried) {
+            declared.links.add(&member.template, &stack.scope(member.role));
+            if stack.account.is_some() && stack.region.is_some() {
+                let document = &member.template.document;
+                let children = member.children.iter().filter_map(|(id, index)| Some((id.value.clone(), (*index)?)));
+                let member = Member { hash: Member::hash_of(document.json()), children: children.collect() };
+                bodies.entry(member.hash.clone()).or_insert_with(|| document.json().into());
+                declared.templates.push(member);
+            }
+        }
+        declared
+    }
+}

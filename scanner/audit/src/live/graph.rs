@@ -1,0 +1,163 @@
+//! Who reads what from whom, in the code and in AWS.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::links::Link;
+use super::world::World;
+use super::{Environment, Target};
+use crate::report::Stack;
+
+/// A stack at one end of a reference. One that no app builds has no repository.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct End {
+    pub name: String,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub repo: Option<String>,
+    pub assembly: Option<String>,
+    pub stack: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = Reference)]
+pub struct Edge {
+    pub target: Target,
+    /// Null if nothing in sight provides the target.
+    pub producer: Option<End>,
+    pub consumer: End,
+    pub in_code: bool,
+    pub in_aws: bool,
+}
+
+impl End {
+    fn declared(stack: &Stack) -> Self {
+        let Stack { account, region, assembly, .. } = stack.clone();
+        Self {
+            name: stack.name.clone().unwrap_or_default(),
+            account,
+            region,
+            repo: Some(stack.repo.clone()),
+            assembly,
+            stack: Some(stack.id.clone()),
+        }
+    }
+}
+
+impl std::fmt::Display for End {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.repo, &self.account, &self.region) {
+            (Some(repo), ..) => write!(formatter, "{} ({repo})", self.name),
+            (None, Some(account), Some(region)) => write!(formatter, "{} ({account}/{region}, in no app)", self.name),
+            _ => formatter.write_str(&self.name),
+        }
+    }
+}
+
+impl<'a> World<'a> {
+    /// A nested stack counts as the stack that it is in.
+    pub(crate) fn live_end(&self, environment: &Environment, name: &str) -> End {
+        let (account, region) = (&*environment.account, &*environment.region);
+        let root = self
+            .places
+            .get(&(account, region))
+            .and_then(|place| Some(&*place.root_of(place.stack(name)?).name))
+            .unwrap_or(name);
+        match self.claims.get(&(account, region, root)).and_then(|it| it.first()) {
+            Some(stack) => End::declared(stack),
+            None => End {
+                name: root.to_owned(),
+                account: Some(account.to_owned()),
+                region: Some(region.to_owned()),
+                repo: None,
+                assembly: None,
+                stack: None,
+            },
+        }
+    }
+
+    /// The deployed stacks that read what `offer` gives.
+    pub(crate) fn live_readers(&self, offer: &Link) -> Vec<End> {
+        let place = self.place(&offer.account, &offer.region).ok();
+        let mut readers: Vec<End> = match (&offer.target, place) {
+            (Target::Export { name }, Some(place))
+                if let Some(importers) = place.exports.get(&**name).and_then(|it| it.importers.as_ref()) =>
+            {
+                importers.iter().map(|name| self.live_end(place.environment, name)).collect()
+            }
+            _ => {
+                let all = self.live_reads.get(&offer.target).into_iter().flatten();
+                all.filter(|(.., read)| read.may_meet(offer))
+                    .map(|(environment, stack, _)| self.live_end(environment, &stack.name))
+                    .collect()
+            }
+        };
+        readers.sort();
+        readers.dedup();
+        readers
+    }
+
+    pub(crate) fn code_readers(&self, offer: &Link) -> Vec<End> {
+        let all = self.reads.get(&offer.target).into_iter().flatten();
+        all.filter(|(_, read)| read.may_meet(offer)).map(|(stack, _)| End::declared(stack)).collect()
+    }
+
+    pub(crate) fn edges(&self) -> Vec<Edge> {
+        let mut edges: BTreeMap<(Target, End, Option<End>), (bool, bool)> = BTreeMap::new();
+        let in_code = self.reads.values().flatten().map(|(stack, read)| (*read, End::declared(stack), true));
+        let in_aws = self
+            .live_reads
+            .values()
+            .flatten()
+            .map(|(environment, stack, read)| (*read, self.live_end(environment, &stack.name), false));
+        for (read, consumer, is_code) in in_code.chain(in_aws) {
+            let seen = edges.entry((read.target.clone(), consumer, self.producer_of(read))).or_default();
+            *seen = (seen.0 || is_code, seen.1 || !is_code);
+        }
+        for place in self.known_places() {
+            for export in &place.environment.snapshot.exports {
+                let (target, exporter) =
+                    (Target::Export { name: export.name.clone() }, place.by_id.get(&*export.stack_id));
+                let producer = exporter.map(|it| self.live_end(place.environment, &it.name));
+                for importer in export.importers.iter().flatten() {
+                    edges
+                        .entry((target.clone(), self.live_end(place.environment, importer), producer.clone()))
+                        .or_default()
+                        .1 = true;
+                }
+            }
+        }
+        edges
+            .into_iter()
+            .map(|((target, consumer, producer), (in_code, in_aws))| Edge {
+                target,
+                producer,
+                consumer,
+                in_code,
+                in_aws,
+            })
+            .collect()
+    }
+
+    /// The deployed provider, or else the one in the code.
+    pub(crate) fn producer_of(&self, read: &Link) -> Option<End> {
+        let deployed = self.place(&read.account, &read.region).ok().and_then(|place| {
+            let stack = match &read.target {
+                Target::Export { name } => *place.by_id.get(&*place.exports.get(&**name)?.stack_id)?,
+                Target::Output { stack, key } => place.stack(stack).filter(|it| it.outputs.contains_key(key))?,
+                Target::Parameter { .. } => return None,
+            };
+            Some(self.live_end(place.environment, &stack.name))
+        });
+        let declared = || {
+            self.offers
+                .get(&read.target)?
+                .iter()
+                .find(|(_, offer)| offer.may_meet(read))
+                .map(|(stack, _)| End::declared(stack))
+        };
+        deployed.or_else(declared)
+    }
+}

@@ -1,0 +1,51 @@
+use std::collections::BTreeMap;
+
+use crate::live::verdicts::{Case, Verdicts};
+use crate::report::Stack;
+
+pub const HELP: &str = "Run `cdk bootstrap` for this account and region with a current CDK CLI, and with the options that were used before.";
+
+/// Before this version, someone who recreated a deleted asset bucket would receive the assets.
+const SAFE_VERSION: u32 = 21;
+
+pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
+    for place in case.world.known_places() {
+        let environment = place.environment;
+        let here = case
+            .world
+            .claims
+            .iter()
+            .filter(|((account, region, _), _)| (*account, *region) == (&environment.account, &environment.region));
+        let mut needs: BTreeMap<&str, (u32, &Stack)> = BTreeMap::new();
+        for &stack in here.flat_map(|(_, stacks)| stacks) {
+            if let Some((version, qualifier)) = &stack.declared().bootstrap
+                && needs.get(&**qualifier).is_none_or(|most| most.0 < *version)
+            {
+                needs.insert(qualifier, (*version, stack));
+            }
+        }
+        for bootstrap in place.by_name.values().filter(|it| it.is_bootstrap()) {
+            let version = bootstrap.outputs.get("BootstrapVersion").and_then(|it| it.parse().ok()).unwrap_or(0);
+            let reason = match needs.remove(bootstrap.qualifier.as_deref().unwrap_or_default()) {
+                Some((needed, stack)) if needed > version => format!("{} needs {needed}", stack.whereabouts()),
+                _ if version < SAFE_VERSION => {
+                    format!("versions below {SAFE_VERSION} let someone else take over a deleted asset bucket")
+                }
+                _ => continue,
+            };
+            let message = format!(
+                "The bootstrap stack {} in {} has version {version}, and {reason}",
+                bootstrap.name,
+                environment.label()
+            );
+            verdicts.add_deployed(&environment.holder(), environment, &bootstrap.name, message);
+        }
+        for qualifier in needs.into_keys() {
+            verdicts.withhold(
+                environment,
+                ".",
+                format!("no bootstrap stack with the qualifier {qualifier} was found, so its version is unknown"),
+            );
+        }
+    }
+}

@@ -1,0 +1,28 @@
+use crate::findings::some_of;
+use crate::live::verdicts::{Case, Verdicts};
+
+pub const HELP: &str =
+    "Revert the change, or bring it into the code. Deploying the same template again does not revert it.";
+
+pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
+    for it in &case.judged {
+        for (nested, resource) in it.drifted() {
+            let name = [&nested[..], std::slice::from_ref(&resource.logical_id)].concat().join("/");
+            let properties = some_of(
+                resource.differences.iter().map(|it| format!("`{}`", it.path.get(3..).unwrap_or_default().join("."))),
+                ", ",
+            );
+            let change = if resource.is_deleted {
+                "was deleted outside CloudFormation".to_owned()
+            } else {
+                format!("was changed outside CloudFormation: {properties}")
+            };
+            let finding = verdicts.add(
+                it.stack,
+                &name,
+                format!("`{name}` ({}) of {} {change}", resource.kind, it.stack.located()),
+            );
+            finding.evidence_mut().differences = resource.differences_below(&nested);
+        }
+    }
+}

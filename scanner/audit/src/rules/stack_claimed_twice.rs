@@ -1,0 +1,24 @@
+use crate::findings::some_of;
+use crate::live::verdicts::{Case, Verdicts};
+use crate::report::Stack;
+
+pub const HELP: &str = "Give one of the stacks another name, or remove it from the app that no longer owns it.";
+
+pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
+    let app = |stack: &Stack| case.world.assembly_of(stack).and_then(|it| it.app.as_ref());
+    let hashes = |stack: &Stack| stack.declared().templates.iter().map(|it| it.hash.clone()).collect::<Vec<_>>();
+    // An app that is synthesized under several contexts may build the same shared stack each time.
+    let is_same = |a: &Stack, b: &Stack| {
+        a.repo == b.repo
+            && a.id == b.id
+            && (a.assembly == b.assembly || (app(a).is_some() && app(a) == app(b) && hashes(a) == hashes(b)))
+    };
+    for claimants in case.world.claims.values().filter(|it| it.len() > 1) {
+        for &stack in claimants {
+            let others = some_of(claimants.iter().filter(|it| !is_same(stack, it)).map(|it| it.whereabouts()), ", ");
+            if !others.is_empty() {
+                verdicts.add(stack, &stack.id, format!("{} is also deployed by {others}", stack.located()));
+            }
+        }
+    }
+}

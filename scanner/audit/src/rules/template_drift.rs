@@ -1,0 +1,24 @@
+use super::export_removed_in_use::broken_offers;
+use crate::findings::some_of;
+use crate::live::Difference;
+use crate::live::verdicts::{Case, Verdicts};
+
+pub const HELP: &str =
+    "Deploy the stack if the code is right. If the deployed template is, bring the change into the code first.";
+
+pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
+    for it in case.compared(verdicts).into_iter().filter(|it| !it.differences().is_empty()) {
+        let (broken, differences) = (broken_offers(case.world, it), it.differences());
+        // Advice to deploy would contradict the finding that says why not to.
+        let is_reported = |difference: &Difference| matches!(&difference.path[..], [section, key, ..] if section == "Outputs" && broken.iter().any(|it| it.offer.key.as_ref() == Some(key)));
+        if !differences.iter().all(is_reported) {
+            let places = some_of(differences.iter().map(|it| format!("`{}`", it.place())), ", ");
+            let finding = verdicts.add(
+                it.stack,
+                "",
+                format!("The deployed template of {} differs from the code in {places}", it.stack.located()),
+            );
+            finding.evidence_mut().differences = differences.to_vec();
+        }
+    }
+}

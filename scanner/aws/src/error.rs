@@ -1,0 +1,46 @@
+//! An AWS error as one line that a person can act on.
+
+use std::error::Error;
+
+use aws_sdk_sts::error::ProvideErrorMetadata;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct AwsError {
+    /// Empty if AWS did not answer.
+    pub(crate) code: String,
+    pub(crate) message: String,
+}
+
+impl AwsError {
+    pub(crate) fn of(action: &str, error: impl Error + ProvideErrorMetadata) -> Self {
+        let code = error.code().unwrap_or_default().to_owned();
+        let cause = match error.message() {
+            Some(message) => format!("{code}: {message}"),
+            None if !code.is_empty() => code.clone(),
+            None => causes(&error),
+        };
+        Self { code, message: format!("{action} failed: {cause}") }
+    }
+
+    pub(crate) fn other(message: String) -> Self {
+        Self { code: String::new(), message }
+    }
+
+    /// Whether the refusal is about one stack or export, so that the rest can still be read.
+    pub(crate) fn is_narrow(&self) -> bool {
+        self.code.starts_with("AccessDenied") || self.code == "ValidationError"
+    }
+
+    pub(crate) fn is_expiry(&self) -> bool {
+        self.code.starts_with("ExpiredToken") || self.code == "RequestExpired"
+    }
+}
+
+/// The SDK wraps a cause in many layers, and the innermost two say what happened.
+fn causes(error: &dyn Error) -> String {
+    let mut chain = vec![error.to_string()];
+    chain.extend(std::iter::successors(error.source(), |&it| it.source()).map(ToString::to_string));
+    chain.dedup();
+    chain[chain.len().saturating_sub(2)..].join(": ")
+}

@@ -1,0 +1,112 @@
+//! Gets into an account: the base credentials, the role, and proof that it is the right account.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_config::retry::RetryConfig;
+use aws_config::sts::AssumeRoleProvider;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
+use aws_sdk_cloudformation::config::retry::RetryPartition;
+use aws_sdk_sts::config::SharedCredentialsProvider;
+use tokio::sync::Mutex;
+
+use crate::{Account, AwsError, AwsSettings};
+
+/// Made for one pass, so that each pass reads profiles and SSO tokens anew.
+pub struct Aws {
+    pub(crate) settings: AwsSettings,
+    bases: Mutex<HashMap<Option<String>, SdkConfig>>,
+}
+
+impl Aws {
+    pub fn new(settings: &AwsSettings) -> Self {
+        Self { settings: settings.clone(), bases: Mutex::default() }
+    }
+
+    /// Fails unless the read role can be assumed and can list stacks.
+    pub async fn test(&self, account: &Account, region: &str) -> Result<String, AwsError> {
+        self.reader(account, region)
+            .await?
+            .describe_stacks()
+            .send()
+            .await
+            .map_err(|it| AwsError::of("DescribeStacks", it))?;
+        Ok(account
+            .read_role(region)
+            .map_or("read with the base credentials".to_owned(), |role| format!("read as {role}")))
+    }
+
+    pub(crate) async fn reader(
+        &self,
+        account: &Account,
+        region: &str,
+    ) -> Result<aws_sdk_cloudformation::Client, AwsError> {
+        let config = self.enter(account, region, account.read_role(region), account.external_id.as_deref()).await?;
+        Ok(cloudformation(&config, account))
+    }
+
+    /// The SDK renews the role's credentials before they expire. If the role cannot be assumed, nothing takes its place.
+    pub(crate) async fn enter(
+        &self,
+        account: &Account,
+        region: &str,
+        role: Option<String>,
+        external_id: Option<&str>,
+    ) -> Result<SdkConfig, AwsError> {
+        let mut config = self.base(account, region).await.into_builder().region(Region::new(region.to_owned())).build();
+        let action = role.as_ref().map_or("signing in".to_owned(), |role| format!("assuming {role}"));
+        if let Some(role) = role {
+            let provider = AssumeRoleProvider::builder(role).session_name("cdkfleet").configure(&config);
+            let provider = external_id.into_iter().fold(provider, |it, id| it.external_id(id)).build().await;
+            config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(provider)).build();
+        }
+        let identity = aws_sdk_sts::Client::new(&config)
+            .get_caller_identity()
+            .send()
+            .await
+            .map_err(|it| AwsError::of(&action, it))?;
+        match identity.account().unwrap_or_default() {
+            own if own == account.id => Ok(config),
+            other => Err(AwsError::other(format!("{action} led to account {other}, not {}", account.id))),
+        }
+    }
+
+    async fn base(&self, account: &Account, region: &str) -> SdkConfig {
+        let mut bases = self.bases.lock().await;
+        if let Some(config) = bases.get(&account.profile) {
+            return config.clone();
+        }
+        let retries = RetryConfig::standard()
+            .with_max_attempts(self.settings.attempts.get())
+            .with_initial_backoff(self.settings.backoff);
+        let timeouts =
+            TimeoutConfig::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(60));
+        // The default of five seconds would cut the retries of AssumeRole short.
+        let cache = aws_config::identity::IdentityCache::lazy().load_timeout(Duration::from_secs(120)).build();
+        let loader = aws_config::defaults(BehaviorVersion::latest())
+            .region(Region::new(region.to_owned()))
+            .retry_config(retries.with_max_backoff(Duration::from_secs(15)))
+            .timeout_config(timeouts.build())
+            .identity_cache(cache);
+        // In the usual chain, keys in the environment would win over a profile that was asked for by name.
+        let with_profile = |loader: ConfigLoader, name: &String| {
+            let within = ProviderConfig::default().with_region(Some(Region::new(region.to_owned())));
+            loader.profile_name(name).credentials_provider(
+                ProfileFileCredentialsProvider::builder().configure(&within).profile_name(name).build(),
+            )
+        };
+        let config = account.profile.iter().fold(loader, with_profile).load().await;
+        bases.entry(account.profile.clone()).or_insert(config).clone()
+    }
+}
+
+/// Retries are budgeted for each account and region, so that one which throttles does not use up the others'.
+pub(crate) fn cloudformation(config: &SdkConfig, account: &Account) -> aws_sdk_cloudformation::Client {
+    let budget = RetryPartition::custom(account.id.clone()).build();
+    aws_sdk_cloudformation::Client::from_conf(
+        aws_sdk_cloudformation::config::Builder::from(config).retry_partition(budget).build(),
+    )
+}

@@ -1,0 +1,78 @@
+//! The AWS emulator on loopback, and the real CDK CLI as a peer that deploys to it.
+
+use std::process::{Command, Stdio};
+
+use super::{Fleet, Process, cdk, eventually, free_port, succeed, tools};
+
+pub const STAGING: &str = "111111111111";
+pub const PROD: &str = "222222222222";
+pub const REGION: &str = "eu-west-1";
+
+pub struct Emulator {
+    _process: Process,
+    pub url: String,
+}
+
+impl Emulator {
+    /// Starts it, and points the fleet's commands at it.
+    pub fn start(fleet: &mut Fleet) -> Self {
+        let (port, mut command) = (free_port(), Command::new(tools().join("venv/bin/ministack")));
+        command
+            .env_clear()
+            .env("PATH", std::env::var("PATH").unwrap())
+            .env("HOME", &fleet.root)
+            .env("TMPDIR", &fleet.root);
+        command.envs([
+            ("BIND_HOST", "127.0.0.1"),
+            ("IOT_MTLS_ENABLED", "0"),
+            ("SFTP_ENABLED", "0"),
+            ("DOCKER_HOST", "unix:///nonexistent"),
+        ]);
+        let url = format!("http://127.0.0.1:{port}");
+        command
+            .env("GATEWAY_PORT", port.to_string())
+            .env("AWS_ENDPOINT_URL", &url)
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        let process = Process(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        eventually("the emulator listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+        fleet.env.push(("AWS_ENDPOINT_URL".to_owned(), url.clone()));
+        Self { _process: process, url }
+    }
+
+    /// Runs the CLI in `directory` with the credentials of `account`.
+    pub fn cdk(&self, fleet: &Fleet, directory: &str, account: &str, args: &[&str]) -> String {
+        let mut command = cdk(&fleet.path(directory), &self.url);
+        succeed(
+            command
+                .envs([("AWS_ACCESS_KEY_ID", account), ("AWS_SECRET_ACCESS_KEY", "test"), ("AWS_REGION", REGION)])
+                .args(args),
+        )
+    }
+
+    pub fn bootstrap(&self, fleet: &Fleet, account: &str) {
+        fleet.write("empty/.keep", "");
+        self.cdk(fleet, "empty", account, &["bootstrap", &format!("aws://{account}/{REGION}")]);
+    }
+
+    /// Calls a JSON API as a person with a console would.
+    pub fn call(&self, account: &str, service: &str, target: &str, body: serde_json::Value) -> serde_json::Value {
+        let credential = format!(
+            "AWS4-HMAC-SHA256 Credential={account}/20260101/{REGION}/{service}/aws4_request, SignedHeaders=host, Signature=0"
+        );
+        let request = ureq::Agent::config_builder()
+            .proxy(None)
+            .build()
+            .new_agent()
+            .post(&self.url)
+            .header("authorization", credential);
+        let request = request.header("x-amz-target", target).content_type("application/x-amz-json-1.1");
+        request.send(body.to_string()).unwrap().body_mut().read_json().unwrap()
+    }
+}
+
+/// An [[account]] for each of the two, with `more` settings.
+pub fn accounts(more: &str) -> String {
+    [(STAGING, "staging"), (PROD, "prod")]
+        .map(|(id, name)| format!("[[account]]\nid = '{id}'\nname = '{name}'\nregions = ['{REGION}']\n{more}\n"))
+        .concat()
+}

@@ -1,0 +1,110 @@
+//! One drift pass: reads every configured environment, and judges the recorded fleet against them.
+
+use anyhow::{Result, ensure};
+use cdkfleet_audit::live::{Comparison, Comparisons, Environment, Lens, Pair, compare};
+use cdkfleet_aws::{Account, Aws, Reading};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
+use indicatif::ProgressBar;
+use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
+
+use super::Context;
+use super::worker::Shift;
+use crate::store::Store;
+
+pub const NO_ACCOUNT: &str =
+    "no [[account]] is configured, so there is nothing to compare with; docs/aws.md shows how to add one";
+
+#[derive(Serialize, Deserialize)]
+pub struct Drift {
+    pub deep: bool,
+}
+
+impl TaskHandler for Drift {
+    const IDENTIFIER: &'static str = "drift";
+
+    async fn run(self, job: WorkerContext) -> impl IntoTaskHandlerResult {
+        let outcome = self.pass(&Shift::of(&job).context, &ProgressBar::hidden()).await;
+        outcome
+            .map(|unknown| unknown.iter().for_each(|it| tracing::warn!("{it}")))
+            .map_err(|error| format!("{error:#}"))
+    }
+}
+
+impl Drift {
+    /// Queues the pass that is due, if any.
+    pub async fn schedule(Context { store, config, .. }: &Context) -> Result<()> {
+        for (label, interval, deep) in
+            [("drift", config.jobs.drift_every, false), ("deep drift", config.jobs.deep_every, true)]
+        {
+            if interval.is_some() && !config.environments().is_empty() && store.is_due(label, interval).await? {
+                store.request_drift(None, deep).await?;
+                store.reset_timer(label).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the environments that could not be read, each with the cause.
+    pub async fn pass(&self, context: &Context, progress: &ProgressBar) -> Result<Vec<String>> {
+        let Context { store, config, .. } = context;
+        ensure!(!config.environments().is_empty(), NO_ACCOUNT);
+        let (_lock, aws) = (store.lock("aws:drift").await?, Aws::new(&config.aws));
+        store.reset_timer("drift").await?;
+        // A configured repository that has never been scanned may own any stack.
+        store.register("schedule", "config", &config.repos().cloned().collect::<Vec<_>>()).await?;
+        let reads: Vec<_> = config
+            .environments()
+            .into_iter()
+            .map(|(account, region)| self.read(store, &aws, account, region, progress))
+            .collect();
+        let read: Vec<(String, Option<String>)> =
+            stream::iter(reads).buffer_unordered(config.aws.environments.get()).try_collect().await?;
+        store.retire_environments(&read.iter().map(|it| it.0.clone()).collect::<Vec<_>>()).await?;
+
+        let (fleet, mut comparisons) = (store.fleet().await?, Comparisons::new());
+        for pair in fleet.pairs() {
+            if let Some(comparison) = comparison(store, &pair).await? {
+                comparisons.insert(pair, comparison);
+            }
+        }
+        store.record_drift(&spawn_blocking(move || fleet.judge(&comparisons)).await?).await?;
+        Ok(read
+            .into_iter()
+            .filter_map(|(holder, failure)| Some(format!("{holder} is unknown: {}", failure?)))
+            .collect())
+    }
+
+    async fn read(
+        &self,
+        store: &Store,
+        aws: &Aws,
+        account: &Account,
+        region: &str,
+        progress: &ProgressBar,
+    ) -> Result<(String, Option<String>)> {
+        let deep = if self.deep { store.declared_names(&account.id, region).await? } else { Default::default() };
+        let read =
+            aws.read(Reading { account, region, previous: store.snapshot(&account.id, region).await?, deep }).await;
+        let (id, name, failure) = (account.id.clone(), account.name.clone(), read.failure.map(|it| it.to_string()));
+        let environment =
+            Environment { account: id, region: region.to_owned(), name, failure, snapshot: read.snapshot };
+        store.save_environment(&environment, &read.templates).await?;
+        progress.inc(1);
+        Ok((environment.holder(), environment.failure))
+    }
+}
+
+async fn comparison(store: &Store, pair: &Pair) -> Result<Option<Comparison>> {
+    if let Some(known) = store.comparison(pair).await? {
+        return Ok(Some(known));
+    }
+    let (templates, lens) = (store.templates_of(pair).await?, Lens::Deployed { masks_assets: pair.masks_assets });
+    let found =
+        spawn_blocking(move || templates.and_then(|(code, deployed)| compare(&code, &deployed, &lens).ok())).await?;
+    if let Some(comparison) = &found {
+        store.save_comparison(pair, comparison).await?;
+    }
+    Ok(found)
+}

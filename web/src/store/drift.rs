@@ -1,0 +1,119 @@
+//! Reads what a drift pass judges, and writes its verdict.
+
+use cdkfleet_audit::live::{Cell, CellState, Fleet, Member, Verdict};
+use cdkfleet_audit::report::Origin;
+use serde::Serialize;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::findings::{self, Scope, Seen};
+use super::report::rows_where;
+use super::scans::{insert, refresh_totals};
+use super::{Store, fleet, json, templates};
+
+const OF_BRANCHES: &str =
+    "$1::text[] IS NULL AND repo IN (SELECT name FROM repositories WHERE pushed_for IS NULL AND NOT is_environment)";
+
+/// A cell with what the API leaves out.
+#[derive(Serialize)]
+struct CellRow<'a> {
+    #[serde(flatten)]
+    cell: &'a Cell,
+    rank: Option<usize>,
+    code: &'a [Member],
+    deployed: &'a [Member],
+}
+
+impl Store {
+    pub async fn fleet(&self) -> sqlx::Result<Fleet> {
+        let snapshot = &mut *self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+        let deployable = format!("{OF_BRANCHES} AND coalesce(assembly, '') NOT LIKE '%.snapshot' ORDER BY repo, seq");
+        let doubts = "(SELECT repo, path, spec -> 'accounts' AS accounts
+                       FROM (SELECT repo, path FROM blind_spots WHERE may_hide_stacks AND path NOT LIKE '%.snapshot'
+                             UNION SELECT repo, '.' FROM unchecked WHERE seq = 0) gaps LEFT JOIN sources ON name = repo)";
+        Ok(Fleet {
+            assemblies: rows_where(snapshot, "assemblies", &format!("{OF_BRANCHES} AND NOT snapshot"), None).await?,
+            stacks: rows_where(snapshot, "stacks", &deployable, None).await?,
+            removed: rows_where(snapshot, "removed", &deployable, None).await?,
+            exports: rows_where(snapshot, "exports", &deployable, None).await?,
+            doubts: rows_where(snapshot, doubts, OF_BRANCHES, None).await?,
+            environments: rows_where(snapshot, "environments", "$1::text[] IS NULL ORDER BY holder", None).await?,
+        })
+    }
+
+    /// Replaces the verdict of the pass before, wholly or not at all.
+    pub async fn record_drift(&self, verdict: &Verdict) -> sqlx::Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        fleet::hold_off_scans(&mut transaction).await?;
+        sqlx::raw_sql(
+            "INSERT INTO repositories (name, location) VALUES ('aws:elsewhere', '') ON CONFLICT DO NOTHING;
+             DELETE FROM unchecked USING repositories WHERE repo = name AND is_environment;
+             DELETE FROM exports WHERE origin = 'deployed';
+             DELETE FROM export_states;
+             DELETE FROM edges;
+             INSERT INTO unchecked SELECT holder, '.', 'the environment is unknown, because ' || failure || '. ' ||
+                 coalesce('Its last good data is from ' || to_char(read_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI \"UTC\"'), 'It has never been read'), 0
+             FROM environments WHERE failure IS NOT NULL",
+        )
+        .execute(&mut *transaction)
+        .await?;
+        for rows in verdict.unchecked.chunk_by(|a, b| a.repo == b.repo) {
+            insert(&mut transaction, "unchecked", &rows[0].repo, 0, &json::encode(&rows)?).await?;
+        }
+        let deployed: Vec<_> =
+            verdict.exports.iter().map(|it| &it.export).filter(|it| it.by.origin == Origin::Deployed).collect();
+        for rows in deployed.chunk_by(|a, b| a.by.repo == b.by.repo) {
+            insert(&mut transaction, "exports", &rows[0].by.repo, 0, &json::encode(&rows)?).await?;
+        }
+        for (_, rows) in json::batches(&verdict.exports)? {
+            let add = sqlx::query(
+                "INSERT INTO export_states SELECT * FROM jsonb_populate_recordset(NULL::export_states, $1::jsonb)",
+            );
+            add.bind(rows).execute(&mut *transaction).await?;
+        }
+        for (first, rows) in json::batches(&verdict.edges)? {
+            insert(&mut transaction, "edges", "", first, &rows).await?;
+        }
+        save_cells(&mut transaction, &verdict.cells).await?;
+
+        let holds = json::encode(&verdict.holds)?;
+        let closed =
+            findings::reconcile(&mut transaction, Scope::Drift { holds: &holds }, &Seen::new(&verdict.findings)?)
+                .await?;
+        let holders: Vec<String> = sqlx::query_scalar("SELECT name FROM repositories WHERE is_environment")
+            .fetch_all(&mut *transaction)
+            .await?;
+        let affected: Vec<String> =
+            verdict.findings.iter().map(|it| it.repo.clone()).chain(closed).chain(holders).collect();
+        refresh_totals(&mut transaction, &affected).await?;
+        templates::remove_unused(&mut transaction).await?;
+        transaction.commit().await?;
+        self.judge_fleet().await
+    }
+}
+
+async fn save_cells(connection: &mut PgConnection, cells: &[Cell]) -> sqlx::Result<()> {
+    const COLUMNS: &str =
+        "\"row\", label, repo, stage, state, rank, notes, status, differences, resource_differences, code, deployed";
+    let row = |cell| CellRow {
+        cell,
+        rank: CellState::ALL.iter().position(|it| *it == cell.state),
+        code: &cell.code,
+        deployed: &cell.deployed,
+    };
+    let of = |table: &str| COLUMNS.split(", ").map(|column| format!("{table}.{column}")).collect::<Vec<_>>().join(", ");
+    let (stored, given) = (of("cells"), of("excluded"));
+    for (_, rows) in json::batches(&cells.iter().map(row).collect::<Vec<CellRow<'_>>>())? {
+        let upsert = format!(
+            "WITH saved AS (
+                 INSERT INTO cells SELECT DISTINCT ON (key) filled.* FROM jsonb_array_elements($1::jsonb) fields,
+                     jsonb_populate_record(NULL::cells, fields || jsonb_build_object('since', now())) filled
+                 ON CONFLICT (key) DO UPDATE SET ({COLUMNS}) = ({given}),
+                     since = CASE WHEN cells.state = excluded.state THEN cells.since ELSE now() END
+                 WHERE ({stored}) IS DISTINCT FROM ({given}) RETURNING key, state, since)
+             INSERT INTO cell_events (cell, event) SELECT key, state FROM saved WHERE since = now()"
+        );
+        sqlx::query(AssertSqlSafe(upsert)).bind(rows).execute(&mut *connection).await?;
+    }
+    let delete = sqlx::query("DELETE FROM cells WHERE key NOT IN (SELECT unnest($1::text[]))");
+    delete.bind(cells.iter().map(|it| &*it.key).collect::<Vec<_>>()).execute(connection).await.map(drop)
+}
