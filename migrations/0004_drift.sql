@@ -31,6 +31,7 @@ CREATE TABLE cells (
     state text NOT NULL,
     -- The position of the state, worst first.
     rank smallint NOT NULL,
+    is_compared boolean NOT NULL,
     notes jsonb NOT NULL,
     status text,
     differences jsonb NOT NULL,

@@ -72,6 +72,27 @@ impl Browser {
         }
     }
 
+    pub fn tick(&self, name: &str) {
+        for field in self.runtime.block_on(self.client.find_all(Locator::Css(&format!("[name='{name}']")))).unwrap() {
+            self.runtime.block_on(field.click()).unwrap();
+        }
+    }
+
+    pub fn sign_in(&self, server: &str, name: &str) {
+        self.open(&format!("{server}/login"));
+        self.fill("name", name);
+        self.fill("password", super::PASSWORD);
+        self.click("Continue");
+    }
+
+    /// Opens `url` again and again until `selector` has `text`.
+    pub fn wait_for(&self, url: &str, selector: &str, text: &str) {
+        eventually(text, || {
+            self.open(url);
+            self.text(selector).contains(text)
+        });
+    }
+
     /// The text of everything that matches, a line each.
     pub fn text(&self, selector: &str) -> String {
         let script =

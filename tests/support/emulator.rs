@@ -56,17 +56,59 @@ impl Emulator {
 
     /// Calls a JSON API as a person with a console would.
     pub fn call(&self, account: &str, service: &str, target: &str, body: serde_json::Value) -> serde_json::Value {
+        let headers = [("x-amz-target", target), ("content-type", "application/x-amz-json-1.1")];
+        serde_json::from_slice(&self.send(account, service, ("POST", "/"), &headers, body.to_string())).unwrap()
+    }
+
+    pub fn cloudformation(&self, account: &str, action: &str, fields: &[(&str, &str)]) -> String {
+        let form = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("Action", action)
+            .extend_pairs(fields)
+            .finish();
+        let headers = [("content-type", "application/x-www-form-urlencoded")];
+        String::from_utf8(self.send(account, "cloudformation", ("POST", "/"), &headers, form)).unwrap()
+    }
+
+    pub fn send(
+        &self,
+        account: &str,
+        service: &str,
+        (method, path): (&str, &str),
+        headers: &[(&str, &str)],
+        body: impl AsRef<[u8]>,
+    ) -> Vec<u8> {
         let credential = format!(
             "AWS4-HMAC-SHA256 Credential={account}/20260101/{REGION}/{service}/aws4_request, SignedHeaders=host, Signature=0"
         );
-        let request = ureq::Agent::config_builder()
-            .proxy(None)
-            .build()
-            .new_agent()
-            .post(&self.url)
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url))
             .header("authorization", credential);
-        let request = request.header("x-amz-target", target).content_type("application/x-amz-json-1.1");
-        request.send(body.to_string()).unwrap().body_mut().read_json().unwrap()
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        super::client().run(request.body(body.as_ref()).unwrap()).unwrap().body_mut().read_to_vec().unwrap()
+    }
+
+    /// Empty if there is no such stack.
+    pub fn status(&self, account: &str, stack: &str) -> String {
+        let reply = self.cloudformation(account, "DescribeStacks", &[("StackName", stack)]);
+        reply
+            .split("<StackStatus>")
+            .nth(1)
+            .unwrap_or_default()
+            .split('<')
+            .next()
+            .unwrap()
+            .replace("DELETE_COMPLETE", "")
+    }
+
+    /// Creates or updates a stack behind cdkfleet's back.
+    pub fn put_stack(&self, account: &str, name: &str, body: &serde_json::Value) {
+        let action = if self.status(account, name).is_empty() { "CreateStack" } else { "UpdateStack" };
+        super::assert_says(
+            self.cloudformation(account, action, &[("StackName", name), ("TemplateBody", &body.to_string())]),
+            "StackId",
+        );
+        eventually("the stack is complete", || self.status(account, name).ends_with("E_COMPLETE"));
     }
 }
 

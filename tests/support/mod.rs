@@ -2,7 +2,9 @@
 
 pub mod assembly;
 pub mod browser;
+pub mod deploying;
 pub mod emulator;
+pub mod gateway;
 pub mod git_servers;
 pub mod postgres;
 pub mod scripted;
@@ -183,6 +185,12 @@ impl Run {
     }
 
     #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON; exit {}: {}", self.code, self.stderr))
     }
@@ -304,3 +312,8 @@ pub fn assert_says(text: impl ToString, part: &str) {
 pub const NONE: [&str; 0] = [];
 pub const EXAMPLES: [&str; 4] = ["analytics", "platform", "shop", "vendor-portal"];
 pub const PASSWORD: &str = "correct horse battery";
+
+/// Follows no redirect and no proxy, and takes any status as an answer.
+pub fn client() -> ureq::Agent {
+    ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build().new_agent()
+}

@@ -66,9 +66,7 @@ impl Server {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = self.credentials.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let agent =
-            ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None).build().new_agent();
-        let mut response = agent.run(request.body(body.as_ref()).unwrap()).unwrap();
+        let mut response = super::client().run(request.body(body.as_ref()).unwrap()).unwrap();
         let body = response.body_mut().read_to_string().unwrap();
         Reply { status: response.status().as_u16(), headers: response.headers().clone(), body }
     }

@@ -5,6 +5,7 @@
 
 mod apps;
 mod assembly;
+pub mod deploy;
 mod discover;
 mod document;
 mod findings;

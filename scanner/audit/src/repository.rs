@@ -38,7 +38,7 @@ pub struct Options<'a> {
 }
 
 /// An account and a region for stacks that name none.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
 pub struct Placement {
     pub account: Option<String>,
     pub region: Option<String>,

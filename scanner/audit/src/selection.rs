@@ -46,7 +46,7 @@ impl Selection {
         Err(SelectionError::NoMatch { pattern: missed.glob().to_string(), stacks })
     }
 
-    pub(crate) fn selects(&self, id: &str) -> bool {
+    pub fn selects(&self, id: &str) -> bool {
         if let Ok(mut offered) = self.offered.lock() {
             offered.insert(id.to_owned());
         }

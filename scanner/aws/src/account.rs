@@ -4,18 +4,11 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use cdkfleet_audit::Placement;
+use cdkfleet_audit::deploy::{Policy, partition};
+use globset::{Glob, GlobSet};
 use serde::Deserialize;
 
 const DEFAULT_QUALIFIER: &str = "hnb659fds";
-const PARTITIONS: [(&str, &str); 7] = [
-    ("cn-", "aws-cn"),
-    ("us-gov-", "aws-us-gov"),
-    ("us-iso-", "aws-iso"),
-    ("us-isob-", "aws-iso-b"),
-    ("eu-isoe-", "aws-iso-e"),
-    ("us-isof-", "aws-iso-f"),
-    ("eusc-", "aws-eusc"),
-];
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +22,12 @@ pub struct Account {
     pub(crate) profile: Option<String>,
     /// Of the bootstrap whose lookup role is the default.
     qualifier: Option<String>,
+    #[serde(default)]
+    deploy_from: Vec<String>,
+    approvals: Option<u32>,
+    /// Patterns of roles that deploys may use besides the bootstrap's.
+    #[serde(default)]
+    allowed_roles: Vec<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -63,10 +62,26 @@ impl Account {
         self.id = self.id.replace(['-', ' '], "");
         Placement::check_account(&self.id)?;
         self.regions = self.regions.iter().map(|it| it.trim().to_lowercase()).collect();
+        let stacks = self.deploy_from.iter().filter_map(|it| Some(it.split_once(':')?.1));
+        stacks
+            .chain(self.allowed_roles.iter().map(String::as_str))
+            .try_for_each(|it| Glob::new(it).map(drop).map_err(|it| it.to_string()))?;
         self.regions.sort();
         self.regions.dedup();
         self.regions.iter().try_for_each(|it| Placement::check_region(it))?;
         if self.regions.is_empty() { Err(format!("account {} needs at least one region", self.id)) } else { Ok(()) }
+    }
+
+    pub fn policy(&self) -> Policy {
+        Policy {
+            account: self.id.clone(),
+            regions: self.regions.clone(),
+            qualifier: self.qualifier.clone().unwrap_or(DEFAULT_QUALIFIER.to_owned()),
+            deploy_from: self.deploy_from.clone(),
+            allowed_roles: GlobSet::new(self.allowed_roles.iter().filter_map(|it| Glob::new(it).ok()))
+                .unwrap_or_default(),
+            approvals: self.approvals.unwrap_or(1),
+        }
     }
 
     pub(crate) fn read_role(&self, region: &str) -> Option<String> {
@@ -82,8 +97,4 @@ impl Account {
         };
         Some(format!("arn:{}:iam::{}:role/{name}", partition(region), self.id))
     }
-}
-
-pub(crate) fn partition(region: &str) -> &'static str {
-    PARTITIONS.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, name)| name)
 }

@@ -32,6 +32,17 @@ impl AwsError {
         self.code.starts_with("AccessDenied") || self.code == "ValidationError"
     }
 
+    pub(crate) fn is_absence(&self) -> bool {
+        self.code == "ChangeSetNotFound" || (self.code == "ValidationError" && self.message.contains("does not exist"))
+    }
+
+    /// Whether AWS answered and said no, as opposed to a request whose fate is unknown.
+    pub fn is_refusal(&self) -> bool {
+        self.is_narrow()
+            || ["InvalidChangeSetStatus", "ChangeSetNotFound", "InsufficientCapabilitiesException"]
+                .contains(&&*self.code)
+    }
+
     pub(crate) fn is_expiry(&self) -> bool {
         self.code.starts_with("ExpiredToken") || self.code == "RequestExpired"
     }
@@ -43,4 +54,10 @@ fn causes(error: &dyn Error) -> String {
     chain.extend(std::iter::successors(error.source(), |&it| it.source()).map(ToString::to_string));
     chain.dedup();
     chain[chain.len().saturating_sub(2)..].join(": ")
+}
+
+impl From<std::io::Error> for AwsError {
+    fn from(error: std::io::Error) -> Self {
+        Self::other(error.to_string())
+    }
 }

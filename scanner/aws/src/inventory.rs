@@ -105,7 +105,7 @@ fn renew(stacks: &mut Vec<LiveStack>, described: Vec<Stack>) -> bool {
     has_changed || !before.is_empty()
 }
 
-fn describe(stack: Stack) -> LiveStack {
+pub(crate) fn describe(stack: Stack) -> LiveStack {
     let status = stack.stack_status().map(|it| it.as_str().to_owned()).unwrap_or_default();
     let time = stack.last_updated_time.or(stack.creation_time).map(|it| it.as_nanos());
     let outputs = || stack.outputs().iter().filter_map(|it| Some((it.output_key.clone()?, it)));

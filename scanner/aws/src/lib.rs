@@ -1,12 +1,21 @@
-//! Reads CloudFormation in many accounts for the `cdkfleet` program, which is its only supported user.
+//! Reads CloudFormation, publishes assets and runs change sets in many accounts for the `cdkfleet` program, which is its only supported user.
 
 mod account;
+mod archive;
+mod change_sets;
 mod detection;
 mod error;
+mod files;
+mod images;
 mod inventory;
+mod operations;
 mod session;
 
 pub use account::{Account, AwsSettings};
+pub use archive::{digest, zip_directory};
+pub use change_sets::{Made, Readiness, Stacks, Wanted};
 pub use error::AwsError;
+pub use files::{Bucket, Presence};
 pub use inventory::{Read, Reading};
+pub use operations::{Event, Progress};
 pub use session::Aws;

@@ -56,7 +56,8 @@ impl Aws {
         role: Option<String>,
         external_id: Option<&str>,
     ) -> Result<SdkConfig, AwsError> {
-        let mut config = self.base(account, region).await.into_builder().region(Region::new(region.to_owned())).build();
+        let mut config =
+            self.base(&account.profile, region).await.into_builder().region(Region::new(region.to_owned())).build();
         let action = role.as_ref().map_or("signing in".to_owned(), |role| format!("assuming {role}"));
         if let Some(role) = role {
             let provider = AssumeRoleProvider::builder(role).session_name("cdkfleet").configure(&config);
@@ -74,9 +75,9 @@ impl Aws {
         }
     }
 
-    async fn base(&self, account: &Account, region: &str) -> SdkConfig {
+    pub(crate) async fn base(&self, profile: &Option<String>, region: &str) -> SdkConfig {
         let mut bases = self.bases.lock().await;
-        if let Some(config) = bases.get(&account.profile) {
+        if let Some(config) = bases.get(profile) {
             return config.clone();
         }
         let retries = RetryConfig::standard()
@@ -98,8 +99,8 @@ impl Aws {
                 ProfileFileCredentialsProvider::builder().configure(&within).profile_name(name).build(),
             )
         };
-        let config = account.profile.iter().fold(loader, with_profile).load().await;
-        bases.entry(account.profile.clone()).or_insert(config).clone()
+        let config = profile.iter().fold(loader, with_profile).load().await;
+        bases.entry(profile.clone()).or_insert(config).clone()
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod access;
 mod check;
+mod deploy;
 mod doctor;
 mod explain;
 mod output;
+mod plan_text;
 mod push;
 mod record;
 mod serve;
@@ -65,6 +67,8 @@ enum Command {
     Report(record::Report),
     /// Serve the dashboard and the API, run jobs, and scan what is given
     Serve(serve::Serve),
+    /// Plan, approve and run deploys
+    Deploy(deploy::Deploy),
     /// Run jobs only. Start one on as many machines as needed
     Worker(serve::Worker),
     /// Send this machine's assemblies to a server. The API token is read from CDKFLEET_TOKEN
@@ -103,6 +107,7 @@ pub fn run() -> ExitCode {
         Command::Check(command) => command.run(&global),
         Command::Scan(command) => block_on(command.run(&global)),
         Command::Drift(command) => block_on(command.run(&global)),
+        Command::Deploy(command) => block_on(command.run(&global)),
         Command::Report(command) => block_on(command.run(&global)),
         Command::Serve(command) => block_on(command.run(&global)),
         Command::Forget(command) => block_on(command.run(&global)),

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use cdkfleet_audit::Options;
+use cdkfleet_audit::deploy::Policy;
 use cdkfleet_aws::{Account, AwsSettings};
 use cdkfleet_repos::{Credential, Credentials, Forge, ForgeKind, GitUrl, Patterns, Sandbox, SandboxSettings};
 use serde::{Deserialize, Deserializer};
@@ -29,6 +30,7 @@ pub struct Config {
     pub sandbox: SandboxSettings,
     pub jobs: Jobs,
     pub aws: AwsSettings,
+    pub deploy: Deploys,
     repo: Vec<Spanned<Repo>>,
     account: Vec<Spanned<Account>>,
     credential: Vec<Credential>,
@@ -66,6 +68,29 @@ pub struct Jobs {
     /// How long a worker may be silent before others take its jobs.
     #[serde(with = "humantime_serde")]
     pub dead_after: Duration,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Deploys {
+    /// How long a plan and its approvals last.
+    #[serde(with = "humantime_serde")]
+    pub expire_after: Duration,
+    /// Where frozen assemblies go when deploy workers do not share a data directory.
+    pub snapshots: Option<SnapshotBucket>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SnapshotBucket {
+    pub bucket: String,
+    pub region: String,
+}
+
+impl Default for Deploys {
+    fn default() -> Self {
+        Self { expire_after: Duration::from_secs(24 * 3600), snapshots: None }
+    }
 }
 
 impl Default for Jobs {
@@ -124,6 +149,18 @@ impl Config {
             .map(Spanned::get_ref)
             .flat_map(|it| it.regions.iter().map(move |region| (it, &**region)))
             .collect()
+    }
+
+    pub fn policies(&self) -> Vec<Policy> {
+        self.account.iter().map(|it| it.get_ref().policy()).collect()
+    }
+
+    pub fn account(&self, id: &str) -> Result<&Account> {
+        self.account
+            .iter()
+            .map(Spanned::get_ref)
+            .find(|it| it.id == id)
+            .with_context(|| format!("account {id} is not configured"))
     }
 
     pub fn forges(&self) -> impl Iterator<Item = &Forge> {

@@ -13,11 +13,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::access::{Access, Caller, Routes};
+use super::deploys::{self, DeployDetail, Freeze};
 use super::drift::{Accepted, CellDetail, Copies, cell, copies, drift_now};
 use super::error::{Error, Result};
 use super::openapi::Api;
 use crate::jobs::Context;
 use crate::jobs::push::{self, Label, MAX_UPLOAD_BYTES, Receipt};
+use crate::store::deploys::Deploy;
 use crate::store::paging::{Page, Params};
 use crate::store::rows::{Event, RecordedFinding};
 use crate::store::{Overview, Role, Store, lists};
@@ -76,6 +78,9 @@ pub fn add_to(routes: &mut Routes) {
     );
     api.list("/references", "Who reads what from whom, in the code and in AWS", &lists::EDGES);
 
+    api.list("/deploys", "Deploys, newest first", &lists::DEPLOYS);
+    api.one::<DeployDetail>("/deploys/{id}", "A deploy with its events", get(deploys::detail));
+
     api.access = Access::Push;
     let label = [("repo", "The repository"), ("source", "The machine or pipeline"), ("commit", "The commit, if known")];
     api.post::<Receipt>(
@@ -91,7 +96,27 @@ pub fn add_to(routes: &mut Routes) {
     api.post::<Accepted>("/drift", "Queue a drift pass", &[("deep", "`true` adds drift detection")], post(drift_now));
     api.list("/audit", "The audit log, newest first", &lists::AUDIT_LOG);
 
+    api.access = Access::Role(Role::Deployer);
+    api.post::<Deploy>(
+        "/deploys",
+        "Plan a deploy, a revert or a retirement",
+        &deploys::REQUEST,
+        post(deploys::request),
+    );
+    api.post::<Deploy>(
+        "/deploys/{id}/{decision}",
+        "`consent`, `approve` or `reject`",
+        &deploys::DECISION,
+        post(deploys::decide),
+    );
+
     api.access = Access::Role(Role::Admin);
+    api.post::<Freeze>(
+        "/freeze",
+        "Stop all deploys, or allow them again",
+        &[("frozen", "`false` lifts it"), ("reason", "Why")],
+        post(deploys::freeze),
+    );
     api.list("/users", "Users", &lists::USERS);
     api.list("/tokens", "API tokens, without their secrets", &lists::TOKENS);
     api.finish();

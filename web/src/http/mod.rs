@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod chart;
+mod deploys;
 mod drift;
 mod error;
 mod graph;

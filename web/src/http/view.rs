@@ -17,11 +17,12 @@ use crate::store::Role;
 use crate::store::paging::Params;
 
 /// Each section's path and name, and the least role that sees it.
-const SECTIONS: [(&str, &str, Option<Role>); 8] = [
+const SECTIONS: [(&str, &str, Option<Role>); 9] = [
     ("/", "Overview", None),
     ("/findings", "Findings", None),
     ("/drift", "Drift", None),
     ("/exports", "Exports", None),
+    ("/deploys", "Deploys", None),
     ("/repos", "Repositories", None),
     ("/jobs", "Jobs", None),
     ("/audit", "Audit log", Some(Role::Auditor)),
@@ -42,6 +43,10 @@ impl Shell {
 
     pub fn may(&self, role: Role) -> bool {
         self.who.as_ref().is_some_and(|who| who.identity.role >= role)
+    }
+
+    pub fn may_deploy(&self) -> bool {
+        self.may(Role::Deployer)
     }
 
     pub fn may_scan(&self) -> bool {
@@ -109,6 +114,11 @@ pub fn party_link(party: &Party) -> String {
 
 pub fn end_link(end: &End) -> Option<String> {
     Some(stack_link(end.repo.as_ref()?, &end.assembly, end.stack.as_ref()?))
+}
+
+/// A pattern that matches this stack id and no other.
+pub fn literally(id: &str) -> String {
+    globset::escape(id)
 }
 
 /// One side of a difference.

@@ -1,7 +1,7 @@
 //! One drift pass: reads every configured environment, and judges the recorded fleet against them.
 
 use anyhow::{Result, ensure};
-use cdkfleet_audit::live::{Comparison, Comparisons, Environment, Lens, Pair, compare};
+use cdkfleet_audit::live::{Comparison, Comparisons, Environment, Fleet, Lens, Pair, Verdict, compare};
 use cdkfleet_aws::{Account, Aws, Reading};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::Context;
 use super::worker::Shift;
 use crate::store::Store;
+use crate::store::queue::Lock;
 
 pub const NO_ACCOUNT: &str =
     "no [[account]] is configured, so there is nothing to compare with; docs/aws.md shows how to add one";
@@ -48,52 +49,70 @@ impl Drift {
 
     /// Returns the environments that could not be read, each with the cause.
     pub async fn pass(&self, context: &Context, progress: &ProgressBar) -> Result<Vec<String>> {
-        let Context { store, config, .. } = context;
-        ensure!(!config.environments().is_empty(), NO_ACCOUNT);
-        let (_lock, aws) = (store.lock("aws:drift").await?, Aws::new(&config.aws));
-        store.reset_timer("drift").await?;
-        // A configured repository that has never been scanned may own any stack.
-        store.register("schedule", "config", &config.repos().cloned().collect::<Vec<_>>()).await?;
-        let reads: Vec<_> = config
-            .environments()
-            .into_iter()
-            .map(|(account, region)| self.read(store, &aws, account, region, progress))
-            .collect();
-        let read: Vec<(String, Option<String>)> =
-            stream::iter(reads).buffer_unordered(config.aws.environments.get()).try_collect().await?;
-        store.retire_environments(&read.iter().map(|it| it.0.clone()).collect::<Vec<_>>()).await?;
+        context.store.reset_timer("drift").await?;
+        recheck(context, &|_| self.deep, progress).await
+    }
+}
 
-        let (fleet, mut comparisons) = (store.fleet().await?, Comparisons::new());
-        for pair in fleet.pairs() {
-            if let Some(comparison) = comparison(store, &pair).await? {
-                comparisons.insert(pair, comparison);
-            }
+/// Whether to run drift detection on the stack with this account, region and name.
+type Depth<'a> = &'a (dyn Fn((&str, &str, &str)) -> bool + Sync);
+
+/// Reads, judges and records.
+pub async fn recheck(context: &Context, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<Vec<String>> {
+    let (_lock, unknown) = read_all(context, is_deep, progress).await?;
+    let (_, verdict) = judge(&context.store, context.store.fleet().await?).await?;
+    context.store.record_drift(&verdict).await?;
+    Ok(unknown)
+}
+
+/// Reads every environment. The lock keeps a slower pass from recording older data after it.
+pub async fn read_all(context: &Context, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<(Lock, Vec<String>)> {
+    let Context { store, config, .. } = context;
+    ensure!(!config.environments().is_empty(), NO_ACCOUNT);
+    let (lock, aws) = (store.lock("aws:drift").await?, &Aws::new(&config.aws));
+    // A configured repository that has never been scanned may own any stack.
+    store.register("schedule", "config", &config.repos().cloned().collect::<Vec<_>>()).await?;
+    let reads: Vec<_> = config
+        .environments()
+        .into_iter()
+        .map(|(account, region)| read(store, aws, account, region, is_deep, progress))
+        .collect();
+    let read: Vec<(String, Option<String>)> =
+        stream::iter(reads).buffer_unordered(config.aws.environments.get()).try_collect().await?;
+    store.retire_environments(&read.iter().map(|it| it.0.clone()).collect::<Vec<_>>()).await?;
+    Ok((
+        lock,
+        read.into_iter().filter_map(|(holder, failure)| Some(format!("{holder} is unknown: {}", failure?))).collect(),
+    ))
+}
+
+pub async fn judge(store: &Store, fleet: Fleet) -> Result<(Fleet, Verdict)> {
+    let mut comparisons = Comparisons::new();
+    for pair in fleet.pairs() {
+        if let Some(comparison) = comparison(store, &pair).await? {
+            comparisons.insert(pair, comparison);
         }
-        store.record_drift(&spawn_blocking(move || fleet.judge(&comparisons)).await?).await?;
-        Ok(read
-            .into_iter()
-            .filter_map(|(holder, failure)| Some(format!("{holder} is unknown: {}", failure?)))
-            .collect())
     }
+    let (verdict, fleet) = spawn_blocking(move || (fleet.judge(&comparisons), fleet)).await?;
+    Ok((fleet, verdict))
+}
 
-    async fn read(
-        &self,
-        store: &Store,
-        aws: &Aws,
-        account: &Account,
-        region: &str,
-        progress: &ProgressBar,
-    ) -> Result<(String, Option<String>)> {
-        let deep = if self.deep { store.declared_names(&account.id, region).await? } else { Default::default() };
-        let read =
-            aws.read(Reading { account, region, previous: store.snapshot(&account.id, region).await?, deep }).await;
-        let (id, name, failure) = (account.id.clone(), account.name.clone(), read.failure.map(|it| it.to_string()));
-        let environment =
-            Environment { account: id, region: region.to_owned(), name, failure, snapshot: read.snapshot };
-        store.save_environment(&environment, &read.templates).await?;
-        progress.inc(1);
-        Ok((environment.holder(), environment.failure))
-    }
+async fn read(
+    store: &Store,
+    aws: &Aws,
+    account: &Account,
+    region: &str,
+    is_deep: Depth<'_>,
+    progress: &ProgressBar,
+) -> Result<(String, Option<String>)> {
+    let mut deep = store.declared_names(&account.id, region).await?;
+    deep.retain(|name| is_deep((&account.id, region, name)));
+    let read = aws.read(Reading { account, region, previous: store.snapshot(&account.id, region).await?, deep }).await;
+    let (id, name, failure) = (account.id.clone(), account.name.clone(), read.failure.map(|it| it.to_string()));
+    let environment = Environment { account: id, region: region.to_owned(), name, failure, snapshot: read.snapshot };
+    store.save_environment(&environment, &read.templates).await?;
+    progress.inc(1);
+    Ok((environment.holder(), environment.failure))
 }
 
 async fn comparison(store: &Store, pair: &Pair) -> Result<Option<Comparison>> {

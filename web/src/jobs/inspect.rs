@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use cdkfleet_audit::report::Status;
+use cdkfleet_audit::report::{AssemblyRow, Source, Status};
 use cdkfleet_audit::{Contents, Options, RepoAudit, Synthesized, audit_repository, find_contents, rules};
 use cdkfleet_repos::{
     App, AppSettings, Failure, Head, Mirror, Observer, Outlook, Remote, Synthesizer, digest, head_of, is_runnable,
@@ -26,6 +26,15 @@ pub struct State {
     /// A hash of all that the results depend on.
     pub inputs: String,
 }
+
+impl State {
+    fn synthesis_inputs(&self, left_out: &LeftOut) -> String {
+        digest(&(&self.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()))
+    }
+}
+
+/// Each submodule that could not be fetched: its path, and why.
+type LeftOut = Vec<(String, String)>;
 
 pub struct Built {
     pub results: Results,
@@ -52,12 +61,17 @@ pub fn load(context: &Context, repo: &Repo, path: &Path) -> Result<Results> {
 }
 
 pub fn state(context: &Context, repo: &Repo) -> Result<State> {
+    state_at(context, repo, None)
+}
+
+/// For a clone, `commit` stands in for the one that the server has now.
+fn state_at(context: &Context, repo: &Repo, commit: Option<String>) -> Result<State> {
     let (head, content) = match (&repo.url, repo.path.clone().unwrap_or_default()) {
         (Some(url), _) => {
             let head = Remote::new(url, &context.credentials, &())
                 .resolve(&repo.revision())
                 .context("the repository cannot be fetched")?;
-            (Some(head), String::new())
+            (Some(Head { commit: commit.unwrap_or(head.commit), ..head }), String::new())
         }
         (None, path) => (head_of(&path), sources_digest(&path).context(UNREADABLE)?),
     };
@@ -76,23 +90,82 @@ pub fn home_of(context: &Context, name: &str) -> Result<PathBuf> {
 }
 
 pub fn build(context: &Context, repo: &Repo, state: &State, force: bool, observer: &dyn Observer) -> Result<Built> {
+    with_checkout(context, repo, state, observer, |checkout, left_out| {
+        if force {
+            remove_tree(&home_of(context, &repo.name)?.join("results"))?;
+        }
+        examine(context, repo, state, checkout, left_out, observer)
+    })
+}
+
+/// Hands `take` the directory of a recorded assembly, as of `commit`.
+pub fn with_assembly<T>(
+    context: &Context,
+    repo: &Repo,
+    commit: Option<String>,
+    row: &AssemblyRow,
+    take: impl FnOnce(&Path) -> Result<T>,
+) -> Result<T> {
+    let on_disk = |root: &Path| -> Result<PathBuf> {
+        let (root, real) = (root.canonicalize()?, root.join(&row.path).canonicalize()?);
+        ensure!(real.starts_with(root), "the assembly has been replaced by a link that leads out of the repository");
+        Ok(real)
+    };
+    if let Some(path) = repo.path.as_ref().filter(|_| row.source != Source::Synthesized) {
+        return take(&on_disk(path)?);
+    }
+    let state = state_at(context, repo, commit)?;
+    with_checkout(context, repo, &state, &(), |checkout, left_out| {
+        if row.source != Source::Synthesized {
+            return take(&on_disk(checkout)?);
+        }
+        let apps = choose_apps(repo, checkout, &find_contents(checkout)?);
+        let (inputs, home) = (&state.synthesis_inputs(&left_out), &home_of(context, &repo.name)?);
+        let (head, only) = (state.head.as_ref(), Some(&*row.path));
+        let synthesizer = Synthesizer {
+            sandbox: &context.sandbox,
+            checkout,
+            is_clone: repo.url.is_some(),
+            head,
+            home,
+            inputs,
+            observer: &(),
+            only,
+        };
+        let mut results = apps.iter().zip(synthesizer.synthesize(&apps)?);
+        let (app, synthesis) = results
+            .find(|(app, _)| app.shown_as == row.path)
+            .context("the app is no longer configured as it was scanned; scan again")?;
+        ensure!(
+            app.settings.variant() == row.variant && lacked(repo, &left_out).is_none(),
+            "the app's settings or submodules have changed; scan again"
+        );
+        synthesis.failure.map_or(Ok(()), |it| Err(anyhow::anyhow!("synthesis failed: {}", it.cause)))?;
+        ensure!(synthesis.unbundled_in.is_none(), "the app needs Docker to bundle, so it is audit-only");
+        take(&synthesizer.assembly_of(app))
+    })
+}
+
+/// `work` gets the checkout, and the submodules that could not be fetched.
+fn with_checkout<T>(
+    context: &Context,
+    repo: &Repo,
+    state: &State,
+    observer: &dyn Observer,
+    work: impl FnOnce(&Path, LeftOut) -> Result<T>,
+) -> Result<T> {
     let home = home_of(context, &repo.name)?;
     // The lock in the database is lost with its connection, and the work on these files is not.
     let lock = File::open(&home)?;
     lock.lock()?;
-    if force {
-        remove_tree(&home.join("results"))?;
-    }
     let clone = home.join("checkout");
     remove_tree(&clone)?;
-    let built = match (&repo.url, &state.head) {
+    let done = match (&repo.url, &state.head) {
         (Some(url), Some(Head { commit, .. })) => {
             let mirror = Mirror { directory: &home.join("mirrors"), submodules: repo.submodules.as_ref() };
             let left_out =
                 mirror.check_out(Remote::new(url, &context.credentials, observer), &repo.revision(), commit, &clone);
-            left_out
-                .context("the repository cannot be fetched")
-                .and_then(|it| examine(context, repo, state, &clone, it, observer))
+            left_out.context("the repository cannot be fetched").and_then(|it| work(&clone, it))
         }
         _ => {
             let path = repo.path.clone().unwrap_or_default().canonicalize().context(UNREADABLE)?;
@@ -100,20 +173,27 @@ pub fn build(context: &Context, repo: &Repo, state: &State, force: bool, observe
                 !home.starts_with(&path),
                 "the data directory lies inside the repository; choose another --data-dir"
             );
-            examine(context, repo, state, &path, Vec::new(), observer)
+            work(&path, Vec::new())
         }
     };
     remove_tree(&clone)?;
-    built
+    done
 }
 
-/// `left_out` are the submodules that could not be fetched.
+/// Where the operator has listed the submodules, the others are not needed.
+fn lacked(repo: &Repo, left_out: &LeftOut) -> Option<String> {
+    left_out
+        .iter()
+        .find(|it| repo.submodules.is_none() || !it.1.contains("`submodules`"))
+        .map(|it| format!("the submodule {}", it.0))
+}
+
 fn examine(
     context: &Context,
     repo: &Repo,
     state: &State,
     checkout: &Path,
-    left_out: Vec<(String, String)>,
+    left_out: LeftOut,
     observer: &dyn Observer,
 ) -> Result<Built> {
     observer.report("checking the files");
@@ -140,14 +220,17 @@ fn examine(
     });
     let (head, home) = (state.head.as_ref(), &home_of(context, &repo.name)?);
     let commit = head.map(|it| it.commit.clone());
-    // Where the operator has listed the submodules, the others are not needed.
-    let lacked = left_out
-        .iter()
-        .find(|it| repo.submodules.is_none() || !it.1.contains("`submodules`"))
-        .map(|it| format!("the submodule {}", it.0));
-    let inputs = &digest(&(&state.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()));
-    let synthesizer =
-        Synthesizer { sandbox: &context.sandbox, checkout, is_clone: repo.url.is_some(), head, home, inputs, observer };
+    let (lacked, inputs) = (lacked(repo, &left_out), &state.synthesis_inputs(&left_out));
+    let synthesizer = Synthesizer {
+        sandbox: &context.sandbox,
+        checkout,
+        is_clone: repo.url.is_some(),
+        head,
+        home,
+        inputs,
+        observer,
+        only: None,
+    };
 
     let (mut syntheses, mut troubles) = (Vec::new(), Vec::new());
     for (app, synthesis) in apps.iter().zip(synthesizer.synthesize(&apps)?) {

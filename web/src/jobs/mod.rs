@@ -1,6 +1,7 @@
 //! Work that joins the scanner crates to the store.
 
 pub mod copies;
+pub mod deploy;
 pub mod directories;
 pub mod drift;
 pub mod fleet;

@@ -96,6 +96,7 @@ impl Schedule {
             let failures = fleet::configured(context, "schedule", lists_all).await?.failures;
             context.store.queue_due_scans(context.config.jobs.scan_every).await?;
             super::drift::Drift::schedule(context).await?;
+            context.store.queue_deploys(None).await?;
             anyhow::Ok(failures)
         };
         for failure in ticked.await.unwrap_or_else(|error| vec![format!("the schedule failed: {error:#}")]) {

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Context;
+use super::deploy::Advance;
 use super::drift::Drift;
 use super::scan_job::{Scan, Schedule};
 
@@ -25,6 +26,8 @@ pub enum Kind {
     Schedule,
     /// Reads the configured AWS accounts
     Drift,
+    /// Plans and runs deploys
+    Deploy,
 }
 
 /// Knows when SIGINT or SIGTERM arrived.
@@ -118,6 +121,7 @@ fn options(shift: &Shift, kinds: &[Kind]) -> WorkerOptions {
         .recovery_delay(Duration::ZERO);
     kinds.iter().fold(options, |options, kind| match kind {
         Kind::Drift => options.define_job::<Drift>(),
+        Kind::Deploy => options.define_job::<Advance>(),
         Kind::Scan => options.define_job::<Scan>(),
         Kind::Schedule => options.define_job::<Schedule>().with_cron(
             Cron::every_minute::<Schedule>().payload_value(serde_json::json!({})).job_key("schedule").priority(-2),

@@ -92,8 +92,7 @@ impl Store {
 }
 
 async fn save_cells(connection: &mut PgConnection, cells: &[Cell]) -> sqlx::Result<()> {
-    const COLUMNS: &str =
-        "\"row\", label, repo, stage, state, rank, notes, status, differences, resource_differences, code, deployed";
+    const COLUMNS: &str = "\"row\", label, repo, stage, state, rank, is_compared, notes, status, differences, resource_differences, code, deployed";
     let row = |cell| CellRow {
         cell,
         rank: CellState::ALL.iter().position(|it| *it == cell.state),

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use cdkfleet_audit::live::{CellState, Edge, LiveState};
 use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Unchecked};
 
+use super::deploys::{Deploy, DeployState};
 use super::paging::{Filter, List, Sort};
 use super::rows::{
     AuditEntry, EnvironmentRow, Event, Job, MatrixRow, RecordedCell, RecordedExport, RecordedFinding, Repository, Scan,
@@ -279,4 +280,25 @@ pub static EDGES: List<Edge> = plain(
         search!("t.target ->> 'name', t.target ->> 'key', t.producer ->> 'name', t.consumer ->> 'name'"),
     ],
     &[ascending("target", &[("t.seq", "integer")])],
+);
+
+pub static DEPLOYS: List<Deploy> = List {
+    table: "deploys",
+    extras: "jsonb_build_object(
+        'consented', ARRAY(SELECT concern FROM deploy_consents WHERE deploy = t.id),
+        'approvers', ARRAY(SELECT a.person FROM deploy_approvals a WHERE (a.deploy, a.basis) = (t.id, t.basis)
+            AND (strpos(a.person, ':') > 0 OR a.person IN (SELECT name FROM users WHERE role IN ('deployer', 'admin')))))",
+    filters: &[
+        Filter::new("id", "The deploy's number", "t.id = CASE WHEN ? ~ '^[0-9]{1,18}$' THEN (?)::text::bigint END"),
+        Filter { sql: "t.request ->> 'repo' = ?", ..REPO },
+        Filter::new("state", "Where it stands", "t.state = ?").one_of(DeployState::WORDS),
+    ],
+    sorts: &[NEWEST],
+    row: PhantomData,
+};
+
+pub static DEPLOY_EVENTS: List<Event> = plain(
+    "deploy_events",
+    &[Filter::new("deploy", "The deploy's number", "t.deploy = ?::bigint")],
+    &[ascending("oldest", &[("t.id", "bigint")])],
 );

@@ -2,6 +2,7 @@
 
 mod audit_log;
 pub mod cluster;
+pub mod deploys;
 mod drift;
 mod environments;
 mod findings;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cdkfleet_audit::live::{Comparison, Pair};
+use cdkfleet_audit::live::{Comparison, Member, Pair};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
@@ -47,6 +47,20 @@ fn method(pair: &Pair) -> String {
 }
 
 impl Store {
+    pub async fn save_templates(&self, bodies: &HashMap<String, impl AsRef<str>>) -> sqlx::Result<()> {
+        save(&mut *self.pool.acquire().await?, bodies).await
+    }
+
+    pub async fn templates(&self, members: &[Member]) -> sqlx::Result<HashMap<String, String>> {
+        let query = sqlx::query_as("SELECT hash, body FROM templates WHERE hash = ANY($1)");
+        Ok(query
+            .bind(members.iter().map(|it| &*it.hash).collect::<Vec<_>>())
+            .fetch_all(&self.pool)
+            .await?
+            .into_iter()
+            .collect())
+    }
+
     pub async fn templates_of(&self, pair: &Pair) -> sqlx::Result<Option<(String, String)>> {
         let query =
             sqlx::query_as("SELECT a.body, b.body FROM templates a, templates b WHERE (a.hash, b.hash) = ($1, $2)");

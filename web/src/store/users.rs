@@ -28,8 +28,8 @@ pub(super) fn valid_name(typed: &str) -> Result<String, ChangeError> {
     let name = folded(typed);
     let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "._-@+".contains(it));
     refuse_unless(
-        is_plain && (1..=100).contains(&name.len()) && name != "schedule",
-        "a name has up to 100 letters, digits and `._-@+`, and is not `schedule`",
+        is_plain && (1..=100).contains(&name.len()) && !["schedule", "cdkfleet"].contains(&&*name),
+        "a name has up to 100 letters, digits and `._-@+`, and is not `schedule` or `cdkfleet`",
     )?;
     Ok(name)
 }

@@ -40,6 +40,8 @@ pub struct Assembly {
     pub unlisted: Vec<Unlisted>,
     /// Templates that are named but not present to be read, which is no fault: each file and the reason.
     pub notes: Vec<(Site, String)>,
+    /// Nested stacks whose `TemplateURL` no asset of the assembly is published to, so that the file read may not be the one.
+    pub unshipped: Vec<(Site, String)>,
     pub files_read: Vec<PathBuf>,
 }
 

@@ -121,11 +121,36 @@ impl Loader {
         by_key: &AssetsByKey,
     ) -> Option<(Site, PathBuf)> {
         let stack = site.stack?;
-        let shipped = parent.property(resource, "TemplateURL").map_or(Vec::new(), |url| {
-            let sketch = parent.sketch(url, &self.assembly.stacks[stack].scope(Role::Nested)).unwrap_or_default();
-            self.assets_behind(&sketch, parent.document.slice(url), stack, by_key)
-        });
+        let url = parent.property(resource, "TemplateURL");
+        let address =
+            url.and_then(|it| parent.sketch(it, &self.assembly.stacks[stack].scope(Role::Nested))).unwrap_or_default();
+        let shipped =
+            url.map_or(Vec::new(), |url| self.assets_behind(&address, parent.document.slice(url), stack, by_key));
         let directory = parent.document.path.parent()?;
+        let is_own_bucket = |&index: &usize| {
+            let mut buckets = self.assembly.assets[index]
+                .destinations
+                .iter()
+                .filter_map(|it| it.bucket_name.as_ref().zip(it.object_key.as_ref()));
+            let scope = self.assembly.stacks[stack].scope(Role::Nested);
+            let fill = |text: &str| {
+                text.replace("${AWS::AccountId}", scope.account.unwrap_or("?"))
+                    .replace("${AWS::Region}", scope.region.unwrap_or("?"))
+            };
+            // The host is `s3.REGION.` and a suffix that cannot be evaluated.
+            let is_s3 = |host: &str| {
+                host.strip_prefix("https://s3.").is_some_and(|rest| {
+                    !rest.contains('/') && (rest.ends_with(".?") || rest == "?" || rest.ends_with(".amazonaws.com"))
+                })
+            };
+            buckets.any(|(bucket, key)| address.strip_suffix(&fill(&format!("/{bucket}/{key}"))).is_some_and(is_s3))
+        };
+        if !shipped.iter().any(is_own_bucket) && (!shipped.is_empty() || parent.asset_path(resource).is_some()) {
+            self.assembly.unshipped.push((
+                site.clone(),
+                format!("the `TemplateURL` of nested stack {logical_id} leads to nothing that the assembly publishes"),
+            ));
+        }
 
         if let Some(path) = parent.asset_path(resource) {
             let resolved = paths::resolve(directory, &path, directory);

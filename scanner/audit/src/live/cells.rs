@@ -42,6 +42,8 @@ pub struct Cell {
     pub account: Option<String>,
     pub region: Option<String>,
     pub state: CellState,
+    /// Whether code and deployment could be compared.
+    pub is_compared: bool,
     /// Why it is unknown or failed, and what the verdict does not cover.
     pub notes: Vec<String>,
     /// CloudFormation's status.
@@ -141,6 +143,7 @@ impl<'a> Judged<'a> {
             account: stack.account.clone(),
             region: stack.region.clone(),
             state,
+            is_compared: self.comparison.is_ok(),
             notes: self.notes(world),
             status: live.map(|it| it.status.clone()),
             differences: self.differences().to_vec(),
@@ -206,6 +209,7 @@ impl Unclaimed<'_> {
                 .iter()
                 .map(|apps| format!("no app is known to build it, but it may belong to {apps}"))
                 .collect(),
+            is_compared: false,
             status: Some(self.stack.status.clone()),
             deployed: self.place.templates(self.stack).unwrap_or_default(),
             assembly,

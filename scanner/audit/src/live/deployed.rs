@@ -132,6 +132,10 @@ impl LiveStack {
         self.status == "REVIEW_IN_PROGRESS"
     }
 
+    pub(crate) fn bootstrap_version(&self) -> u32 {
+        self.outputs.get("BootstrapVersion").and_then(|it| it.parse().ok()).unwrap_or(0)
+    }
+
     pub fn is_changing(&self) -> bool {
         self.status.ends_with("_IN_PROGRESS") && !self.is_placeholder()
     }

@@ -9,7 +9,7 @@ mod exports;
 mod graph;
 mod lens;
 pub(crate) mod links;
-mod normal;
+pub(crate) mod normal;
 mod tree;
 pub(crate) mod verdicts;
 pub(crate) mod world;
@@ -25,3 +25,6 @@ pub use links::Target;
 pub use tree::{Comparisons, Member, Pair, compare_trees, pairs_of};
 pub use verdicts::{Evidence, Hold, Verdict};
 pub use world::{Doubt, Fleet};
+
+/// Before this version, someone who recreated a deleted asset bucket would receive the assets.
+pub(crate) const SAFE_BOOTSTRAP: u32 = 21;

@@ -53,6 +53,11 @@ pub(crate) struct Place<'a> {
 }
 
 impl Fleet {
+    /// Every app that could deploy to `account` and cannot be read whole.
+    pub fn possible_owners(&self, account: &str) -> Vec<String> {
+        World::new(self).suspects(account, false)
+    }
+
     /// The comparisons that `judge` will need.
     pub fn pairs(&self) -> BTreeSet<Pair> {
         let world = World::new(self);

@@ -1,12 +1,10 @@
 use std::collections::BTreeMap;
 
+use crate::live::SAFE_BOOTSTRAP;
 use crate::live::verdicts::{Case, Verdicts};
 use crate::report::Stack;
 
 pub const HELP: &str = "Run `cdk bootstrap` for this account and region with a current CDK CLI, and with the options that were used before.";
-
-/// Before this version, someone who recreated a deleted asset bucket would receive the assets.
-const SAFE_VERSION: u32 = 21;
 
 pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
     for place in case.world.known_places() {
@@ -25,11 +23,11 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
             }
         }
         for bootstrap in place.by_name.values().filter(|it| it.is_bootstrap()) {
-            let version = bootstrap.outputs.get("BootstrapVersion").and_then(|it| it.parse().ok()).unwrap_or(0);
+            let version = bootstrap.bootstrap_version();
             let reason = match needs.remove(bootstrap.qualifier.as_deref().unwrap_or_default()) {
                 Some((needed, stack)) if needed > version => format!("{} needs {needed}", stack.whereabouts()),
-                _ if version < SAFE_VERSION => {
-                    format!("versions below {SAFE_VERSION} let someone else take over a deleted asset bucket")
+                _ if version < SAFE_BOOTSTRAP => {
+                    format!("versions below {SAFE_BOOTSTRAP} let someone else take over a deleted asset bucket")
                 }
                 _ => continue,
             };

@@ -29,13 +29,18 @@ impl Argument {
 }
 
 pub fn cache_arguments(asset: &Asset) -> impl Iterator<Item = Argument> {
+    cache_options(asset).map(|(option, span, text)| Argument::parse(option, span, &text))
+}
+
+/// Each cache option's name, its place, and the argument that it becomes.
+pub fn cache_options(asset: &Asset) -> impl Iterator<Item = (&'static str, Span, String)> {
     let from = asset.source.cache_from.iter().flatten().map(|cache| ("cacheFrom", cache));
     from.chain(asset.source.cache_to.iter().map(|cache| ("cacheTo", cache))).map(|(option, cache)| {
         let document = &asset.site.document;
         let as_text =
             |span: Span| document.parse_part::<Text>(span).map_or(document.slice(span).to_owned(), |it| it.value);
         let params = cache.params.iter().flatten().map(|(key, &value)| format!(",{key}={}", as_text(value)));
-        Argument::parse(option, cache.kind.span, &format!("type={}{}", cache.kind, params.collect::<String>()))
+        (option, cache.kind.span, format!("type={}{}", cache.kind, params.collect::<String>()))
     })
 }
 

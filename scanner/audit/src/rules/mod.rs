@@ -33,6 +33,7 @@ mod synth_error;
 mod template_drift;
 mod template_swapped;
 
+pub(crate) use docker::cache_options;
 pub(crate) use lagging_template::reason as lagging_reason;
 pub(crate) use leftover_template::reason as leftover_reason;
 pub use references::judge_references;

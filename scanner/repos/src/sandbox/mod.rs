@@ -103,6 +103,22 @@ impl Sandbox {
         }
     }
 
+    /// Runs an asset's command in a copy of `assembly`, and moves the file whose path it prints to `target`.
+    pub fn produce(&self, scratch: &Path, assembly: &Path, words: &[String], target: &Path) -> Result<()> {
+        self.require_working(scratch)?;
+        let room = Room::new(self, scratch, &scratch.join("cache"))?;
+        crate::files::copy_sources(assembly, &room.outside("repo"), &[], true)?;
+        let command: Vec<String> = words.iter().map(|it| format!("'{}'", it.replace('\'', r"'\''"))).collect();
+        let script = format!(r#"file=$({}) && cp -- "$file" "$CDKFLEET_OUT/asset""#, command.join(" "));
+        let env = vec![("CDKFLEET_OUT".to_owned(), room.inside("out").display().to_string())];
+        let finished = room.run(&Step { directory: ".".to_owned(), script, env, is_online: false }, &())?;
+        let made = room.outside("out").join("asset");
+        if finished.ending != Ending::Exited(0) || !made.symlink_metadata().is_ok_and(|it| it.is_file()) {
+            bail!("the asset's command gave no file; {}: {}", finished.ending, finished.log.trim());
+        }
+        Ok(std::fs::rename(made, target)?)
+    }
+
     fn toolchains(&self) -> &Toolchains {
         self.toolchains.get_or_init(|| Toolchains::find(&self.settings))
     }

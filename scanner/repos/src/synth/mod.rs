@@ -44,6 +44,8 @@ pub struct Synthesizer<'a> {
     /// Changes when anything does that results depend on, apart from an app's own settings.
     pub inputs: &'a str,
     pub observer: &'a dyn Observer,
+    /// The one assembly to synthesize, if not all.
+    pub only: Option<&'a str>,
 }
 
 /// Apps that one install serves: each one's position, and how to run it.
@@ -59,7 +61,7 @@ impl Synthesizer<'_> {
             }
         }
         let (mut results, mut workspaces) = (vec![Synthesis::default(); apps.len()], Vec::<Workspace>::new());
-        for (index, app) in apps.iter().enumerate() {
+        for (index, app) in apps.iter().enumerate().filter(|(_, app)| self.only.is_none_or(|it| it == app.shown_as)) {
             let saved =
                 fs::read(kept[index].join("synthesis.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
             if let Some(saved) = saved {

@@ -1,6 +1,7 @@
 //! The pages. Each answers one question, worst first, and works without JavaScript.
 
 mod admin;
+mod deploys;
 mod drift;
 mod exports;
 mod findings;
@@ -15,7 +16,8 @@ use super::access::{Access, Routes};
 use crate::store::Role;
 
 pub fn add_to(routes: &mut Routes) {
-    let [viewer, auditor, admin] = [Role::Viewer, Role::Auditor, Role::Admin].map(Access::Role);
+    let [viewer, auditor, deployer, admin] =
+        [Role::Viewer, Role::Auditor, Role::Deployer, Role::Admin].map(Access::Role);
     for (path, access, handler) in [
         ("/", Access::Read, get(overview::overview)),
         ("/unchecked", Access::Read, get(overview::unchecked)),
@@ -33,6 +35,11 @@ pub fn add_to(routes: &mut Routes) {
         ("/drift/compare", Access::Read, get(drift::choose)),
         ("/drift/{key}", Access::Read, get(drift::cell)),
         ("/drift/{key}/compare/{other}", Access::Read, get(drift::compare)),
+        ("/deploys", Access::Read, get(deploys::list)),
+        ("/deploys", deployer, post(deploys::request)),
+        ("/deploys/{id}", Access::Read, get(deploys::page)),
+        ("/deploys/{id}/{decision}", deployer, post(deploys::decide)),
+        ("/freeze", admin, post(deploys::freeze)),
         ("/jobs", Access::Read, get(jobs::list)),
         ("/scans", auditor, post(jobs::scan_now)),
         ("/login", Access::Anyone, get(sign_in::form).post(sign_in::sign_in)),

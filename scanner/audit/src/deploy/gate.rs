@@ -1,0 +1,301 @@
+//! The gate: facts in, refusals and concerns out. The command line and the dashboard both go through it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Cargo, Parcel, Policy, Shipment};
+use crate::findings::{fingerprint, some_of};
+use crate::live::{Cell, CellState, Environment, Verdict};
+use crate::report::{AssemblyRow, Finding, Gate, Source, Status};
+use crate::word_enum;
+
+word_enum!(Reason {
+    /// A finding whose gate is `refuse`.
+    Finding = "finding",
+    NotAllowed = "not-allowed",
+    Role = "role",
+    /// It is unverified, incomplete, pushed, audit-only or a test's.
+    Assembly = "assembly",
+    AbsentAsset = "absent-asset",
+    Unsupported = "unsupported",
+    Bootstrap = "bootstrap",
+    /// Something that the decision rests on could not be read.
+    Unknown = "unknown",
+    StackState = "stack-state",
+    StillRead = "still-read",
+    Frozen = "frozen",
+});
+
+/// Stops the whole run. Nobody can override it.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Refusal {
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// Needs a person's recorded consent.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Concern {
+    pub key: String,
+    pub message: String,
+    pub is_data_loss: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Ruling {
+    pub refusals: Vec<Refusal>,
+    pub concerns: Vec<Concern>,
+}
+
+impl Concern {
+    /// Consent is to these words, so other words need another.
+    pub fn new(message: String, is_data_loss: bool) -> Self {
+        Self { key: fingerprint(&[&message])[..10].to_owned(), message, is_data_loss }
+    }
+}
+
+impl Ruling {
+    pub fn refuse(&mut self, reason: Reason, message: String) {
+        if self.refusals.iter().all(|it| it.message != message) {
+            self.refusals.push(Refusal { reason, message });
+        }
+    }
+
+    pub fn raise(&mut self, concern: Concern) {
+        if self.concerns.iter().all(|it| it.key != concern.key) {
+            self.concerns.push(concern);
+        }
+    }
+
+    pub fn weigh_findings<'a>(&mut self, findings: impl IntoIterator<Item = &'a Finding>) {
+        for finding in findings {
+            let message = format!("{}: {}", finding.rule, finding.message);
+            match finding.gate {
+                Gate::Refuse => self.refuse(Reason::Finding, message),
+                Gate::Acknowledge => self.raise(Concern::new(message, false)),
+                Gate::None => {}
+            }
+        }
+    }
+
+    pub fn weigh_assembly(&mut self, row: &AssemblyRow) {
+        let faults = [
+            (row.source == Source::Pushed, "was pushed from a build agent"),
+            (row.audit_only, "is audit-only, because bundling was skipped"),
+            (row.snapshot, "is an integration test's snapshot"),
+            (row.superseded, "is superseded by a fresh synthesis"),
+        ];
+        for (_, fault) in faults.iter().filter(|it| it.0) {
+            self.refuse(Reason::Assembly, format!("The assembly {} {fault}", row.path));
+        }
+        if row.status == Status::Failed || (row.source == Source::Synthesized && row.status != Status::Ok) {
+            self.weigh_status(row.status, row.reason.as_deref());
+        }
+    }
+
+    /// The account's policy, unless it does not let `repo` change this stack.
+    pub fn weigh_permission<'a>(
+        &mut self,
+        policies: &'a [Policy],
+        repo: &str,
+        stack: &str,
+        (account, region): (&str, &str),
+    ) -> Option<&'a Policy> {
+        let policy = Policy::of(policies, account, region);
+        let fault = match policy {
+            Some(policy) if policy.allows(repo, stack) => return Some(policy),
+            Some(_) => format!("Account {account} does not list `{repo}` in `deploy_from` for the stack {stack}"),
+            None if account.is_empty() => format!("{stack} names no account and region. Set them in a [[repo.app]]"),
+            None => format!("{stack} is in {account}/{region}, which no [[account]] covers"),
+        };
+        self.refuse(Reason::NotAllowed, fault);
+        None
+    }
+
+    /// All that can be said without AWS.
+    pub fn weigh_shipment(&mut self, shipment: &Shipment, policies: &[Policy]) {
+        self.weigh_findings(&shipment.findings);
+        self.weigh_status(shipment.status.0, shipment.status.1.as_deref());
+        if shipment.has_cycle {
+            self.refuse(Reason::Unsupported, "The stacks depend on each other in a circle".to_owned());
+        }
+        for parcel in &shipment.parcels {
+            let ((account, region, _), id) = (parcel.place(), &parcel.stack.id);
+            if let Some(policy) = self.weigh_permission(policies, &parcel.stack.repo, id, (account, region)) {
+                self.weigh_roles(parcel, policy);
+            }
+            for asset in &parcel.assets {
+                let name = asset.source.file_name().unwrap_or_default().to_string_lossy();
+                if asset.stores.is_empty() || asset.cargo == Cargo::ImageCommand {
+                    self.refuse(
+                        Reason::Unsupported,
+                        format!("{id} has an asset of the legacy synthesizer, or an image that a command builds"),
+                    );
+                } else if !asset.is_present {
+                    self.refuse(
+                        Reason::AbsentAsset,
+                        format!(
+                            "The asset source {name} of {id} is not in the assembly; synthesize again, with staging"
+                        ),
+                    );
+                }
+            }
+            for note in &parcel.unseen_templates {
+                self.raise(Concern::new(format!("In {id}, {note}, so what it deploys has not been checked"), false));
+            }
+        }
+    }
+
+    /// `verdict` must have been reached with the parcel in place of the recorded stack. Returns the stack's cell.
+    pub fn weigh_deployment<'a>(
+        &mut self,
+        parcel: &Parcel,
+        verdict: &'a Verdict,
+        environments: &[Environment],
+    ) -> Option<&'a Cell> {
+        let (stack, (account, region, name)) = (&parcel.stack, parcel.place());
+        let is_own = |repo: &String, assembly: &Option<String>, id: Option<&String>| {
+            (repo, assembly, id) == (&stack.repo, &stack.assembly, Some(&stack.id))
+        };
+        self.weigh_findings(verdict.findings.iter().filter(|it| is_own(&it.repo, &it.assembly, it.stack.as_ref())));
+        let cell = verdict.cells.iter().find(|it| is_own(&it.repo, &it.assembly, Some(&it.stack)));
+        let cell = self.weigh_cell(cell, name)?;
+
+        let environment = environments.iter().find(|it| (&*it.account, &*it.region) == (account, region))?;
+        if let Some((needed, qualifier)) = &stack.declared().bootstrap {
+            match environment
+                .snapshot
+                .stacks
+                .iter()
+                .find(|it| it.is_bootstrap() && it.qualifier.as_ref() == Some(qualifier))
+            {
+                Some(it) if it.bootstrap_version() < (*needed).max(crate::live::SAFE_BOOTSTRAP) => {
+                    self.refuse(
+                        Reason::Bootstrap,
+                        format!(
+                            "The bootstrap of {account}/{region} is outdated, at version {}; run `cdk bootstrap`",
+                            it.bootstrap_version()
+                        ),
+                    );
+                }
+                Some(_) => {}
+                None => self.raise(Concern::new(
+                    format!("No bootstrap stack was found in {account}/{region}, so its version is unknown"),
+                    false,
+                )),
+            }
+        }
+        let loses_outputs =
+            cell.differences.iter().any(|it| it.path.first().is_some_and(|it| it == "Outputs") && it.actual.is_some());
+        if let Some(unknown) = unknown_among(environments).filter(|_| loses_outputs) {
+            self.raise(Concern::new(
+                format!("{name} changes its outputs, and {unknown} could not be searched for readers"),
+                false,
+            ));
+        }
+        Some(cell)
+    }
+
+    /// The cell, if its stack is in a state that can be changed.
+    pub fn weigh_cell<'a>(&mut self, cell: Option<&'a Cell>, name: &str) -> Option<&'a Cell> {
+        let notes = cell
+            .map(|it| it.notes.first().cloned().unwrap_or_default())
+            .unwrap_or_else(|| "no app builds it".to_owned());
+        match cell {
+            Some(it) if it.state == CellState::Failed => {
+                self.refuse(Reason::StackState, format!("{name} cannot be updated, because {notes}"))
+            }
+            Some(it) if it.is_compared => return cell,
+            _ => self.refuse(Reason::Unknown, format!("The state of {name} is unknown, because {notes}")),
+        }
+        None
+    }
+
+    /// Returns the stack's `stack-unclaimed` finding.
+    pub fn weigh_retirement<'a>(
+        &mut self,
+        (account, region, name): (&str, &str, &str),
+        verdict: &'a Verdict,
+        environments: &[Environment],
+    ) -> Option<&'a Finding> {
+        let is_here = |own: &Option<String>, own_region: &Option<String>| {
+            (own.as_deref(), own_region.as_deref()) == (Some(account), Some(region))
+        };
+        let mut findings =
+            verdict.findings.iter().filter(|it| it.rule == "stack-unclaimed" && is_here(&it.account, &it.region));
+        let Some((finding, evidence)) =
+            findings.find_map(|it| Some((it, it.live.as_ref().filter(|it| it.stack_name == name)?)))
+        else {
+            let cell = verdict.cells.iter().find(|it| it.name == name && is_here(&it.account, &it.region));
+            let cause = match cell {
+                Some(it) if it.assembly.is_some() => format!("{} builds it", it.repo),
+                Some(it) => it.notes.join("; "),
+                None => "no such CDK stack could be read there".to_owned(),
+            };
+            self.refuse(Reason::Unknown, format!("{name} in {account}/{region} is not known to be unclaimed: {cause}"));
+            return None;
+        };
+        let readers: Vec<_> =
+            evidence.readers.iter().filter(|it| it.name != name || !is_here(&it.account, &it.region)).collect();
+        let in_code = verdict.edges.iter().filter(|it| {
+            it.in_code && it.producer.as_ref().is_some_and(|it| it.name == name && is_here(&it.account, &it.region))
+        });
+        let readers: std::collections::BTreeSet<_> =
+            readers.into_iter().chain(in_code.map(|it| &it.consumer)).collect();
+        if !readers.is_empty() {
+            self.refuse(
+                Reason::StillRead,
+                format!("The outputs of {name} are still read by {}", some_of(readers, ", ")),
+            );
+        }
+        let own = environments.iter().filter(|it| (&*it.account, &*it.region) == (account, region));
+        let has_outputs = own.flat_map(|it| &it.snapshot.stacks).any(|it| it.name == name && !it.offers().is_empty());
+        if let Some(unknown) = unknown_among(environments).filter(|_| has_outputs) {
+            self.refuse(
+                Reason::Unknown,
+                format!("{unknown} could not be searched for readers of the outputs of {name}"),
+            );
+        }
+        Some(finding)
+    }
+
+    fn weigh_status(&mut self, status: Status, reason: Option<&str>) {
+        if status != Status::Ok {
+            self.refuse(Reason::Assembly, format!("The assembly is {status}: {}", reason.unwrap_or_default()));
+        }
+    }
+
+    fn weigh_roles(&mut self, parcel: &Parcel, policy: &Policy) {
+        let region = parcel.place().1;
+        let publishing = parcel
+            .assets
+            .iter()
+            .flat_map(|asset| asset.stores.iter().map(|it| (&it.role, asset.cargo.purpose(), &*it.region)));
+        for (role, purpose, region) in
+            [(&parcel.deploy_role, "deploy", region), (&parcel.execution_role, "cfn-exec", region)]
+                .into_iter()
+                .chain(publishing)
+        {
+            if let Some(arn) = role.as_ref().filter(|arn| !policy.allows_role(arn, purpose, region)) {
+                self.refuse(Reason::Role, format!("The role {arn} is not the {purpose} role of account {}'s bootstrap, and is not in its `allowed_roles`", policy.account));
+            }
+        }
+    }
+}
+
+impl Cargo {
+    /// The word in the name of the bootstrap role that publishes it.
+    pub fn purpose(&self) -> &'static str {
+        if matches!(self, Self::Image(_) | Self::ImageCommand) { "image-publishing" } else { "file-publishing" }
+    }
+}
+
+/// The environments in which a reader could be hidden.
+fn unknown_among(environments: &[Environment]) -> Option<String> {
+    let has_gaps = |it: &&Environment| {
+        it.failure.is_some()
+            || it.snapshot.stacks.iter().any(|it| it.unread.is_some())
+            || it.snapshot.exports.iter().any(|it| it.importers.is_none())
+    };
+    Some(some_of(environments.iter().filter(has_gaps).map(Environment::label), ", ")).filter(|it| !it.is_empty())
+}

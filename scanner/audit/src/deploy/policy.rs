@@ -1,0 +1,56 @@
+//! What the operator allows in one account.
+
+use globset::{GlobBuilder, GlobSet};
+
+const PARTITIONS: [(&str, &str); 7] = [
+    ("cn-", "aws-cn"),
+    ("us-gov-", "aws-us-gov"),
+    ("us-iso-", "aws-iso"),
+    ("us-isob-", "aws-iso-b"),
+    ("eu-isoe-", "aws-iso-e"),
+    ("us-isof-", "aws-iso-f"),
+    ("eusc-", "aws-eusc"),
+];
+
+#[derive(Clone)]
+pub struct Policy {
+    pub account: String,
+    pub regions: Vec<String>,
+    pub qualifier: String,
+    /// Each is a repository's name, optionally followed by `:` and a pattern of stacks.
+    pub deploy_from: Vec<String>,
+    pub allowed_roles: GlobSet,
+    pub approvals: u32,
+}
+
+impl Policy {
+    pub fn of<'a>(all: &'a [Self], account: &str, region: &str) -> Option<&'a Self> {
+        all.iter().find(|it| it.account == account && it.regions.iter().any(|own| own == region))
+    }
+
+    pub fn allows(&self, repo: &str, stack: &str) -> bool {
+        self.deploy_from.iter().any(|entry| {
+            let (name, pattern) = entry.split_once(':').unwrap_or((entry, "**"));
+            let glob = GlobBuilder::new(pattern.trim()).literal_separator(true).build();
+            name.trim() == repo && glob.is_ok_and(|it| it.compile_matcher().is_match(stack))
+        })
+    }
+
+    /// `purpose` is a word such as `deploy` or `file-publishing`.
+    pub fn bootstrap_role(&self, purpose: &str, region: &str) -> String {
+        format!(
+            "arn:{}:iam::{1}:role/cdk-{2}-{purpose}-role-{1}-{region}",
+            partition(region),
+            self.account,
+            self.qualifier
+        )
+    }
+
+    pub fn allows_role(&self, arn: &str, purpose: &str, region: &str) -> bool {
+        arn == self.bootstrap_role(purpose, region) || self.allowed_roles.is_match(arn)
+    }
+}
+
+pub fn partition(region: &str) -> &'static str {
+    PARTITIONS.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("aws", |(_, name)| name)
+}

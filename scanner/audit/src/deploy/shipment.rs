@@ -1,0 +1,266 @@
+//! The chosen stacks of a frozen assembly, with all that deploying them takes.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::partition;
+use crate::assembly::schema::Source;
+use crate::assembly::{Assembly, Asset, Role};
+use crate::document::Text;
+use crate::live::Declared;
+use crate::report::{self, Finding, Origin, Status};
+use crate::{Options, Placement, Selection, SelectionError, rules};
+
+pub struct Shipment {
+    pub status: (Status, Option<String>),
+    /// Of the chosen stacks and what they depend on.
+    pub findings: Vec<Finding>,
+    /// Each comes after those that it needs, unless `has_cycle`.
+    pub parcels: Vec<Parcel>,
+    pub has_cycle: bool,
+    /// The text of each template, by hash.
+    pub templates: HashMap<String, Arc<str>>,
+}
+
+/// One stack. Placeholders in its names have been filled in.
+pub struct Parcel {
+    pub stack: report::Stack,
+    /// The ids of the stacks of this shipment that must be deployed first.
+    pub after: Vec<String>,
+    /// Those of them whose outputs it reads.
+    pub reads_from: Vec<String>,
+    pub template: PathBuf,
+    pub template_url: Option<String>,
+    pub parameter_names: Vec<String>,
+    pub parameters: BTreeMap<String, String>,
+    pub tags: BTreeMap<String, String>,
+    pub notification_arns: Option<Vec<String>>,
+    pub termination_protection: bool,
+    pub deploy_role: Option<String>,
+    pub external_id: Option<String>,
+    pub execution_role: Option<String>,
+    pub assets: Vec<Shipped>,
+    /// Why each nested stack's template that is not in the assembly cannot be checked.
+    pub unseen_templates: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Shipped {
+    pub id: String,
+    /// A real path.
+    pub source: PathBuf,
+    /// Whether `source` lies in the assembly and exists.
+    pub is_present: bool,
+    pub cargo: Cargo,
+    pub stores: Vec<Store>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Cargo {
+    /// Needed before a change set can be made.
+    Template,
+    File,
+    Zip,
+    /// A command that runs in the assembly and prints the path of the file to publish.
+    Command(Vec<String>),
+    /// The options of `docker build`.
+    Image(Vec<String>),
+    ImageCommand,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    /// A bucket or an ECR repository.
+    pub name: String,
+    /// An object key or an image tag.
+    pub key: String,
+    pub region: String,
+    pub role: Option<String>,
+}
+
+impl Shipment {
+    /// The staged assets at the top of the real directory `root` that nothing live uses. There can be gigabytes of them.
+    pub fn unused_assets(root: &Path) -> HashSet<PathBuf> {
+        let assembly = Assembly::load(root, ".", &Placement::default(), &|_| false);
+        let entries = std::fs::read_dir(root).into_iter().flatten().flatten();
+        let staged = entries.filter(|it| {
+            it.file_name().as_encoded_bytes().starts_with(b"asset.") && it.file_type().is_ok_and(|it| !it.is_symlink())
+        });
+        let is_used = |path: &PathBuf| {
+            assembly
+                .assets
+                .iter()
+                .map(|it| &it.location.real)
+                .chain(&assembly.files_read)
+                .any(|it| it.starts_with(path))
+        };
+        staged.map(|it| it.path()).filter(|it| !is_used(it)).collect()
+    }
+
+    pub fn load(
+        repo: &str,
+        root: &Path,
+        shown_as: &str,
+        placement: &Placement,
+        patterns: &[String],
+        options: &Options<'_>,
+    ) -> Result<Self, SelectionError> {
+        let (assembly, selection) = (Assembly::load(root, shown_as, placement, &|_| false), Selection::new(patterns)?);
+        let (selected, status) = (selection.stacks_of(&assembly), assembly.status());
+        // In an assembly that cannot be read whole, that is the answer, and not that a pattern missed.
+        if status.0 == Status::Ok {
+            selection.require_matches()?;
+        }
+        let mut templates = HashMap::new();
+        let chosen = (0..selected.len()).filter(|&index| selected[index]);
+        let mut parcels: Vec<Parcel> = chosen.map(|index| Parcel::of(repo, &assembly, index, &mut templates)).collect();
+        for at in 0..parcels.len() {
+            let reads = &parcels[at].stack.declared().links.reads;
+            let is_read = |other: &&Parcel| {
+                other.stack.declared().links.offers.iter().any(|offer| reads.iter().any(|it| it.may_meet(offer)))
+            };
+            let producers =
+                parcels.iter().filter(is_read).map(|it| it.stack.id.clone()).filter(|id| *id != parcels[at].stack.id);
+            parcels[at].reads_from = producers.collect();
+        }
+        let (parcels, has_cycle) = in_order(parcels);
+        let findings = rules::check_assembly(repo, &assembly, Some(&selected), options);
+        Ok(Self { status, findings, parcels, has_cycle, templates })
+    }
+}
+
+fn in_order(mut waiting: Vec<Parcel>) -> (Vec<Parcel>, bool) {
+    waiting.iter_mut().for_each(|it| it.after.extend(it.reads_from.clone()));
+    let mut ordered: Vec<Parcel> = Vec::new();
+    while let Some(at) =
+        waiting.iter().position(|it| it.after.iter().all(|id| ordered.iter().any(|done| done.stack.id == *id)))
+    {
+        ordered.push(waiting.remove(at));
+    }
+    let has_cycle = !waiting.is_empty();
+    ordered.append(&mut waiting);
+    (ordered, has_cycle)
+}
+
+impl Parcel {
+    fn of(repo: &str, assembly: &Assembly, index: usize, templates: &mut HashMap<String, Arc<str>>) -> Self {
+        let stack = &assembly.stacks[index];
+        let (properties, document) = (&stack.properties, &stack.site.document);
+        let (account, region) =
+            (stack.account.as_deref().unwrap_or_default(), stack.region.as_deref().unwrap_or_default());
+        let fill = |text: &Text| {
+            text.replace("${AWS::AccountId}", account)
+                .replace("${AWS::Region}", region)
+                .replace("${AWS::Partition}", partition(region))
+        };
+        let texts = |span| -> BTreeMap<String, String> {
+            let given: BTreeMap<String, Value> = document.parse_part(span).unwrap_or_default();
+            given.into_iter().map(|(key, it)| (key, it.as_str().map_or(it.to_string(), str::to_owned))).collect()
+        };
+        let root = stack.templates.first().map(|it| &it.template);
+        let is_template = |asset: &Asset| {
+            let mut own = stack.templates.iter().filter(|it| it.role != Role::Carried);
+            asset.source.packaging.as_deref() != Some("zip")
+                && own.any(|it| it.template.document.path == asset.location.real)
+                || asset.location.real.to_string_lossy().ends_with(".nested.template.json")
+                || properties.stack_template_asset_object_url.as_ref().is_some_and(|url| {
+                    asset
+                        .destinations
+                        .iter()
+                        .any(|it| it.object_key.as_ref().is_some_and(|key| url.ends_with(&key.value)))
+                })
+        };
+        let ship = |asset: &Asset| Shipped {
+            id: asset.id.clone(),
+            source: asset.location.real.clone(),
+            is_present: asset.location.is_inside && asset.location.real.exists(),
+            cargo: cargo_of(asset, is_template(asset)),
+            stores: (asset.destinations.iter())
+                .map(|it| Store {
+                    name: it.stores().next().map(fill).unwrap_or_default(),
+                    key: it.object_key.as_ref().or(it.image_tag.as_ref()).map(fill).unwrap_or_default(),
+                    region: it.region.as_ref().map_or(region.to_owned(), fill),
+                    role: it.assume_role_arn.as_ref().map(fill),
+                })
+                .collect(),
+        };
+        let notes = assembly.notes.iter().chain(&assembly.unshipped).filter(|(site, _)| site.stack == Some(index));
+        Self {
+            stack: report::Stack {
+                repo: repo.to_owned(),
+                file: stack.template_file.clone(),
+                id: stack.id.clone(),
+                name: Some(stack.name.clone()),
+                account: stack.account.clone(),
+                region: stack.region.clone(),
+                origin: Origin::Manifest,
+                assembly: Some(assembly.path.clone()),
+                declared: Some(Box::new(Declared::of(stack, templates))),
+            },
+            after: stack.depends_on.iter().map(|&it| assembly.stacks[it].id.clone()).collect(),
+            reads_from: Vec::new(),
+            template: root.map(|it| it.document.path.clone()).unwrap_or_default(),
+            template_url: properties.stack_template_asset_object_url.as_ref().map(fill),
+            parameter_names: root
+                .and_then(|it| Some(it.members(it.member(it.document.whole(), "Parameters")?)))
+                .into_iter()
+                .flatten()
+                .map(|it| it.0.value)
+                .collect(),
+            parameters: properties.parameters.map(texts).unwrap_or_default(),
+            tags: properties.tags.map(texts).unwrap_or_default(),
+            notification_arns: properties.notification_arns.and_then(|it| document.parse_part(it).ok()),
+            termination_protection: properties.termination_protection.is_some_and(|it| document.slice(it) == "true"),
+            deploy_role: properties.assume_role_arn.as_ref().map(fill),
+            external_id: properties.assume_role_external_id.as_ref().map(fill),
+            execution_role: properties.cloud_formation_execution_role_arn.as_ref().map(fill),
+            assets: assembly.assets.iter().filter(|it| it.site.stack == Some(index)).map(ship).collect(),
+            unseen_templates: notes.map(|(_, note)| note.clone()).collect(),
+        }
+    }
+
+    /// The account, the region and CloudFormation's name, each empty if it is not known.
+    pub fn place(&self) -> (&str, &str, &str) {
+        self.stack.key().unwrap_or_default()
+    }
+}
+
+fn cargo_of(asset: &Asset, is_template: bool) -> Cargo {
+    let source = &asset.source;
+    let is_image = source.directory.is_some() || asset.destinations.iter().any(|it| it.repository_name.is_some());
+    match &source.executable {
+        Some(_) if is_image => Cargo::ImageCommand,
+        Some(words) => Cargo::Command(words.iter().map(|it| it.value.clone()).collect()),
+        None if is_image => Cargo::Image(build_options(asset, source)),
+        None if source.packaging.as_deref() == Some("zip") => Cargo::Zip,
+        None if is_template => Cargo::Template,
+        None => Cargo::File,
+    }
+}
+
+/// Each is one `--flag=value` word, so that no value can pass for another flag.
+fn build_options(asset: &Asset, source: &Source) -> Vec<String> {
+    let mut words = Vec::new();
+    let single = [
+        ("file", &source.docker_file),
+        ("target", &source.docker_build_target),
+        ("network", &source.network_mode),
+        ("platform", &source.platform),
+        ("ssh", &source.docker_build_ssh),
+    ];
+    words.extend(single.iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?))));
+    words.extend(source.docker_build_args.iter().flatten().map(|(name, value)| format!("--build-arg={name}={value}")));
+    words.extend(
+        source.docker_build_contexts.iter().flatten().map(|(name, value)| format!("--build-context={name}={value}")),
+    );
+    words.extend(source.docker_build_secrets.iter().flatten().map(|(id, value)| format!("--secret=id={id},{value}")));
+    words.extend(source.docker_outputs.iter().flatten().map(|value| format!("--output={value}")));
+    words.extend(rules::cache_options(asset).map(|(option, _, value)| {
+        format!("--{}={value}", if option == "cacheTo" { "cache-to" } else { "cache-from" })
+    }));
+    words.extend((source.cache_disabled == Some(true)).then(|| "--no-cache".to_owned()));
+    words
+}

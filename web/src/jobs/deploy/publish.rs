@@ -1,0 +1,120 @@
+//! Puts a stack's assets where its template expects them. They come from the snapshot, and from nowhere else.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use cdkfleet_audit::deploy::{Cargo, Concern, Parcel, Shipped, Store};
+use cdkfleet_aws::{Bucket, Presence, Wanted, digest, zip_directory};
+
+use super::Run;
+
+/// CloudFormation takes a template of up to this many bytes in the request itself.
+const INLINE_BYTES: usize = 51_200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Publish {
+    /// Before approval: uploads templates, and only looks at what is stored for the other files.
+    Templates,
+    Everything,
+}
+
+impl Run<'_> {
+    /// Raises a concern for each object that is in the way, and returns whether all that was asked for is in place.
+    pub(super) async fn publish(&mut self, parcel: &Parcel, scope: Publish) -> Result<bool> {
+        let (context, mut is_complete) = (self.context, true);
+        let account = context.config.account(parcel.place().0)?;
+        for asset in parcel.assets.iter().cloned().chain(self.oversized_template(parcel)?) {
+            let is_due = scope == Publish::Everything || asset.cargo == Cargo::Template;
+            if let Cargo::Image(options) = &asset.cargo {
+                for store in asset.stores.iter().filter(|_| is_due) {
+                    if self.aws.publish_image(account, store, &asset.source, options).await? {
+                        self.save("publish", &format!("{}:{}", store.name, store.key)).await?;
+                    }
+                }
+                continue;
+            }
+            if !is_due && matches!(asset.cargo, Cargo::Command(_)) {
+                continue;
+            }
+            let file = self.package(&asset).await?;
+            for store in &asset.stores {
+                let (bucket, address) =
+                    (self.aws.asset_bucket(account, store).await?, format!("s3://{}/{}", store.name, store.key));
+                let presence = bucket.compare(&store.key, &file).await?;
+                if let Presence::Different(found) = &presence {
+                    let message = format!(
+                        "{address} holds other contents (SHA-256 {}), which another repository may have put there. It will be replaced",
+                        &found[..16]
+                    );
+                    let concern = Concern::new(message, false);
+                    let is_consented = self.deploy.consented.contains(&concern.key);
+                    self.deploy.plan.ruling.raise(concern);
+                    if !is_consented {
+                        is_complete &= !is_due;
+                        continue;
+                    }
+                }
+                if is_due && presence != Presence::Same {
+                    bucket.upload(&store.key, &file, presence != Presence::Absent).await?;
+                    self.save("publish", &address).await?;
+                }
+            }
+        }
+        Ok(is_complete)
+    }
+
+    /// How CloudFormation is to get the stack's template, once that has been published.
+    pub(super) fn wanted<'a>(&self, parcel: &'a Parcel) -> Result<Wanted<'a>> {
+        let (account, region, _) = parcel.place();
+        let store = published_template(parcel)
+            .cloned()
+            .or(self.oversized_template(parcel)?.and_then(|it| it.stores.into_iter().next()));
+        let body = store.is_none().then(|| std::fs::read_to_string(&parcel.template)).transpose()?;
+        let default_role = self.context.config.account(account)?.policy().bootstrap_role("cfn-exec", region);
+        let url = store.map(|it| Bucket::url(&it.name, &it.key, &it.region));
+        Ok(Wanted::Template {
+            parcel,
+            url,
+            body,
+            execution_role: parcel.execution_role.clone().unwrap_or(default_role),
+        })
+    }
+
+    /// A template that no asset publishes and that is too large for a request goes to the bootstrap's bucket.
+    fn oversized_template(&self, parcel: &Parcel) -> Result<Option<Shipped>> {
+        if published_template(parcel).is_some() || parcel.template.metadata()?.len() <= INLINE_BYTES as u64 {
+            return Ok(None);
+        }
+        let (account, region, _) = parcel.place();
+        let name =
+            format!("cdk-{}-assets-{account}-{region}", self.context.config.account(account)?.policy().qualifier);
+        let key = format!("{}.json", digest(std::fs::File::open(&parcel.template)?)?);
+        let stores = vec![Store { name, key: key.clone(), region: region.to_owned(), role: None }];
+        Ok(Some(Shipped { id: key, source: parcel.template.clone(), is_present: true, cargo: Cargo::Template, stores }))
+    }
+
+    /// The file to upload for an asset.
+    async fn package(&self, asset: &Shipped) -> Result<PathBuf> {
+        let (thawed, context, asset) =
+            (self.thawed.clone().context("the snapshot was not opened")?, self.context.clone(), asset.clone());
+        let packaged = tokio::task::spawn_blocking(move || {
+            let scratch = thawed.0.scratch.path();
+            let target = scratch.join(cdkfleet_repos::digest(&(&asset.id, &asset.source)));
+            match &asset.cargo {
+                Cargo::Zip => zip_directory(&asset.source, &target)?,
+                Cargo::Command(words) => {
+                    context.sandbox.produce(&scratch.join("room"), &thawed.0.root, words, &target)?
+                }
+                _ => return Ok(asset.source),
+            }
+            Ok(target)
+        });
+        packaged.await?
+    }
+}
+
+/// The manifest's own address for the template counts only if an asset of the snapshot is published there.
+fn published_template(parcel: &Parcel) -> Option<&Store> {
+    let mut stores = parcel.assets.iter().filter(|it| it.cargo == Cargo::Template).flat_map(|it| &it.stores);
+    stores.find(|it| parcel.template_url.as_deref() == Some(&format!("s3://{}/{}", it.name, it.key)))
+}

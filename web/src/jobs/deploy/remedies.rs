@@ -1,0 +1,148 @@
+//! Plans the two remedies that ship no code: reverting changes made by hand, and retiring a stack.
+
+use anyhow::{Context as _, Result};
+use cdkfleet_audit::Selection;
+use cdkfleet_audit::deploy::{Family, Policy, Reason, Step, StepState};
+use cdkfleet_audit::report::{Gate, Stack};
+use indicatif::ProgressBar;
+
+use super::Run;
+use super::planning::described;
+use crate::jobs::drift;
+use crate::store::deploys::Request;
+
+/// The account, the region and the name of the stack to retire.
+pub fn place_of(request: &Request) -> Option<(&str, &str, &str)> {
+    let (account, rest) = request.stacks.first()?.trim().split_once('/')?;
+    rest.split_once('/').map(|(region, name)| (account, region, name))
+}
+
+impl Run<'_> {
+    pub(super) async fn plan_revert(&mut self) -> Result<()> {
+        let (context, (_, recorded, row)) = (self.context, self.recorded().await?);
+        let selection = Selection::new(&self.deploy.request.stacks)?;
+        let chosen: Vec<&Stack> = recorded
+            .stacks
+            .iter()
+            .filter(|it| it.assembly.as_ref() == Some(&row.path) && selection.selects(&it.id))
+            .collect();
+        selection.require_matches()?;
+        let (ruling, policies) = (&mut self.deploy.plan.ruling, context.config.policies());
+        let place = |it: &Stack| [&it.account, &it.region, &it.name].map(|it| it.clone().unwrap_or_default());
+        ruling.weigh_assembly(&row);
+        for stack in &chosen {
+            let [account, region, _] = place(stack);
+            ruling.weigh_permission(&policies, &stack.repo, &stack.id, (&account, &region));
+            let own = recorded
+                .findings
+                .iter()
+                .filter(|it| it.assembly == stack.assembly && it.stack.as_ref().is_none_or(|id| *id == stack.id));
+            ruling.weigh_findings(own.filter(|it| it.gate == Gate::Refuse && it.rule != "export-removed-in-use"));
+        }
+        if !ruling.refusals.is_empty() {
+            return Ok(());
+        }
+        let places: Vec<[String; 3]> = chosen.iter().map(|it| place(it)).collect();
+        // Starting a detection counts as a write, so a dry run goes by the last one.
+        let is_dry_run = self.deploy.request.is_dry_run;
+        drift::read_all(
+            context,
+            &|it| !is_dry_run && places.iter().any(|own| *own == <[&str; 3]>::from(it)),
+            &ProgressBar::hidden(),
+        )
+        .await?;
+        let (fleet, verdict) = drift::judge(&context.store, context.store.fleet().await?).await?;
+        for (stack, [account, region, name]) in chosen.iter().zip(&places) {
+            let cell = verdict
+                .cells
+                .iter()
+                .find(|it| (&it.repo, &it.assembly, &it.stack) == (&stack.repo, &stack.assembly, &stack.id));
+            let Some(cell) = self.deploy.plan.ruling.weigh_cell(cell, name) else { continue };
+            let live: Vec<_> = fleet
+                .environments
+                .iter()
+                .filter(|it| (&it.account, &it.region) == (account, region))
+                .flat_map(|it| &it.snapshot.stacks)
+                .collect();
+            // Such a change set does not reach into nested stacks, so each that has drifted gets its own.
+            for differences in cell.resource_differences.chunk_by(|a, b| a.nested == b.nested) {
+                let root = live.iter().find(|it| it.name == *name);
+                let holder = differences[0].nested.iter().fold(root, |parent, id| {
+                    live.iter().find(|it| parent.and_then(|it| it.nested.get(id)) == Some(&it.id))
+                });
+                let step = described(
+                    &stack.id,
+                    (account, region, &holder.context("a nested stack has vanished")?.name),
+                    &verdict,
+                    &fleet.environments,
+                );
+                self.deploy.plan.steps.push(Step { differences: differences.to_vec(), ..step });
+            }
+        }
+        if self.deploy.plan.steps.is_empty() {
+            self.deploy.plan.ruling.refuse(Reason::StackState, "Drift detection finds nothing to revert".to_owned());
+        }
+        Ok(())
+    }
+
+    /// Adds to the plan's ruling, and returns the one step unless it is refused. It is asked again before deleting.
+    pub(super) async fn plan_retirement(&mut self) -> Result<Vec<Step>> {
+        let (context, request) = (self.context, self.deploy.request.clone());
+        let place @ (account, region, name) = place_of(&request).context("no stack is named")?;
+        let policies = context.config.policies();
+        if Policy::of(&policies, account, region).is_none_or(|it| it.deploy_from.is_empty()) {
+            self.deploy
+                .plan
+                .ruling
+                .refuse(Reason::NotAllowed, format!("No [[account]] allows deploys to {account}/{region}"));
+            return Ok(Vec::new());
+        }
+        drift::read_all(context, &|_| false, &ProgressBar::hidden()).await?;
+        let (fleet, verdict) = drift::judge(&context.store, context.store.fleet().await?).await?;
+        let ruling = &mut self.deploy.plan.ruling;
+        let Some(finding) = ruling.weigh_retirement(place, &verdict, &fleet.environments) else {
+            return Ok(Vec::new());
+        };
+        // A finding may set aside an app that has only deployed elsewhere. A deletion may not.
+        for app in fleet.possible_owners(account) {
+            ruling.refuse(Reason::Unknown, format!("{name} may belong to {app}"));
+        }
+        match fleet
+            .removed
+            .iter()
+            .map(|it| &it.stack)
+            .find(|it| it.repo == finding.repo && it.name.as_deref() == Some(name))
+        {
+            Some(last) => _ = ruling.weigh_permission(&policies, &last.repo, &last.id, (account, region)),
+            None if request.is_by_admin => {}
+            None => ruling.refuse(
+                Reason::NotAllowed,
+                format!("No repository is known to have built {name}, so only an admin can retire it"),
+            ),
+        }
+
+        let mut step = Step { state: StepState::Ready, ..described(name, place, &verdict, &fleet.environments) };
+        let cell = verdict
+            .cells
+            .iter()
+            .find(|it| (it.account.as_deref(), it.region.as_deref(), &*it.name) == (Some(account), Some(region), name));
+        let members = cell
+            .map(|it| &it.deployed[..])
+            .filter(|it| !it.is_empty())
+            .context("the stack's templates could not be read")?;
+        step.losses = Family::of(members, &context.store.templates(members).await?)
+            .context("a template could not be read")?
+            .lost_in(&Family::default());
+        if !self.deploy.plan.ruling.refusals.is_empty() {
+            return Ok(vec![step]);
+        }
+        match self.stacks(&step).await?.current(name).await? {
+            Some((_, true)) => {
+                self.deploy.plan.ruling.refuse(Reason::StackState, format!("{name} has termination protection on"))
+            }
+            Some((live, _)) if !live.is_changing() => {}
+            _ => self.deploy.plan.ruling.refuse(Reason::StackState, format!("{name} is being changed, or is gone")),
+        }
+        Ok(vec![step])
+    }
+}
