@@ -32,7 +32,7 @@ services:
 
   server:
     <<: *cdkfleet
-    command: [serve, --listen, "0.0.0.0:8080", --kinds, "schedule,drift,deploy"]
+    command: [serve, --listen, "0.0.0.0:8080", --kinds, "schedule,drift,deploy,webhook"]
     env_file: [{ path: aws.env, required: false }]
     ports:
       - 127.0.0.1:8080:8080

@@ -12,6 +12,7 @@ CREATE TABLE repositories (
     pushed_for text,
     pushed_by text,
     commit text,
+    previous_commit text,
     -- A hash of the commit and the settings of the last scan, unless that scan should be repeated.
     inputs text,
     -- A hash of the rows of the last successful scan. A scan with the same hash rewrites nothing.
@@ -29,7 +30,11 @@ CREATE TABLE repositories (
     critical integer NOT NULL DEFAULT 0,
     high integer NOT NULL DEFAULT 0,
     medium integer NOT NULL DEFAULT 0,
-    low integer NOT NULL DEFAULT 0
+    low integer NOT NULL DEFAULT 0,
+    waived integer NOT NULL DEFAULT 0,
+    -- All that occur in it, which narrows a filtered list to a few repositories.
+    owners text[] NOT NULL DEFAULT '{}',
+    accounts text[] NOT NULL DEFAULT '{}'
 );
 
 CREATE TABLE scans (
@@ -49,30 +54,38 @@ CREATE INDEX ON scans (repo, id);
 CREATE TABLE assemblies (
     repo text, path text NOT NULL, status text NOT NULL, reason text, version text, snapshot boolean NOT NULL,
     source text NOT NULL, app text, superseded boolean NOT NULL, audit_only boolean NOT NULL, unpinned boolean NOT NULL,
-    variant text NOT NULL,
+    variant text NOT NULL, cdk_version text, owners text[] NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
 CREATE TABLE stacks (
     repo text, assembly text, file text NOT NULL, id text NOT NULL, name text, account text, region text,
-    origin text NOT NULL, declared jsonb,
+    origin text NOT NULL, owners text[] NOT NULL, declared jsonb,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
 CREATE TABLE removed (
     repo text, assembly text, file text NOT NULL, id text NOT NULL, name text, account text, region text,
-    origin text NOT NULL, commit text, last_commit text,
+    origin text NOT NULL, owners text[] NOT NULL, commit text, last_commit text,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
 CREATE TABLE resources (
     repo text, assembly text, stack text NOT NULL, file text NOT NULL, logical_id text NOT NULL, type text NOT NULL,
+    account text, region text,
+    seq integer, PRIMARY KEY (repo, seq)
+);
+CREATE INDEX ON resources (type, repo, seq);
+
+CREATE TABLE suppressions (
+    repo text, assembly text, stack text, file text NOT NULL, line integer, account text, region text,
+    resource text, construct text, tool text NOT NULL, rule text NOT NULL, reason text,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
 CREATE TABLE outputs (
     repo text, assembly text, stack text NOT NULL, file text NOT NULL, key text NOT NULL,
-    stale boolean NOT NULL, stale_reason text,
+    stale boolean NOT NULL, stale_reason text, export text, account text,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
@@ -105,14 +118,27 @@ CREATE TABLE blind_spots (
     seq integer, PRIMARY KEY (repo, seq)
 );
 
+CREATE FUNCTION covers(spot blind_spots, in_file text, in_stack text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (spot.path = '.' OR starts_with(in_file || '/', spot.path || '/'))
+        AND (spot.stack IS NULL OR starts_with(in_stack || '/', spot.stack || '/'))
+$$;
+
 CREATE FUNCTION is_in_blind_spot(in_repo text, in_file text, in_stack text) RETURNS boolean
 LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (
-        SELECT FROM blind_spots spot
-        WHERE spot.repo = in_repo
-          AND (spot.path = '.' OR starts_with(in_file || '/', spot.path || '/'))
-          AND (spot.stack IS NULL OR starts_with(in_stack || '/', spot.stack || '/'))
-    )
+    SELECT EXISTS (SELECT FROM blind_spots spot WHERE spot.repo = in_repo AND covers(spot, in_file, in_stack))
+$$;
+
+-- The owners of an app or else of a hand-written template, and otherwise the repository's team.
+CREATE FUNCTION owners_of(in_repo text, in_assembly text, in_file text) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT owners FROM assemblies WHERE repo = in_repo AND path = in_assembly LIMIT 1),
+        (SELECT owners FROM stacks WHERE repo = in_repo AND file = in_file LIMIT 1),
+        (SELECT array_remove(ARRAY[team], NULL) FROM repositories WHERE name = in_repo),
+        '{}');
+END
 $$;
 
 -- Export names that a scan touched and the fleet-wide rules have yet to judge. It outlasts a crash between the two.
@@ -143,44 +169,90 @@ CREATE TABLE findings (
     help text NOT NULL,
     evidence jsonb,
     rests_on jsonb,
+    resource text,
+    resource_type text,
+    -- For resource drift, the properties that differ.
+    properties text[],
+    construct text,
+    source_file text,
+    source_line integer,
+    -- With `{commit}` left in it, so that a new commit rewrites no row.
+    source_url text,
+    -- Once it is no longer seen, the last commit at which it was.
+    last_commit text,
+    owners text[] NOT NULL,
+    waiver jsonb,
     state text NOT NULL DEFAULT 'open',
     first_seen timestamptz NOT NULL DEFAULT now(),
     -- Null while the finding is open, when it was last seen by its repository's latest scan.
     last_seen timestamptz,
     fixed_at timestamptz,
     reopened_at timestamptz,
+    is_counted boolean GENERATED ALWAYS AS (state = 'open' AND waiver IS NULL) STORED,
     UNIQUE (repo, identity)
 );
 CREATE INDEX ON findings (state, rank, repo, id);
 CREATE INDEX ON findings (state, repo, rank, id);
 CREATE INDEX ON findings (state, rule, severity, repo, id);
 CREATE INDEX ON findings (export) WHERE export IS NOT NULL;
+CREATE INDEX ON findings (state, account, rank, repo, id);
+CREATE INDEX ON findings USING gin (owners) WITH (fastupdate = off);
+CREATE INDEX ON findings ((waiver ->> 'id')) WHERE waiver IS NOT NULL;
 
-CREATE TABLE finding_events (
+-- What happened to findings and to the inventory.
+CREATE TABLE changes (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    finding bigint NOT NULL REFERENCES findings ON DELETE CASCADE,
-    repo text NOT NULL,
     at timestamptz NOT NULL DEFAULT now(),
-    event text NOT NULL
+    repo text NOT NULL,
+    kind text NOT NULL,
+    change text NOT NULL,
+    assembly text,
+    stack text,
+    -- For a finding, its rule.
+    name text NOT NULL,
+    detail text,
+    account text,
+    owners text[] NOT NULL,
+    commit text,
+    finding bigint REFERENCES findings ON DELETE CASCADE,
+    -- What it did to the number of findings that count.
+    delta smallint NOT NULL DEFAULT 0
 );
-CREATE INDEX ON finding_events (finding);
-CREATE INDEX ON finding_events (repo, at);
+CREATE INDEX ON changes (finding) WHERE finding IS NOT NULL;
+CREATE INDEX ON changes (repo, at);
+CREATE INDEX ON changes (at, id);
+CREATE INDEX ON changes (kind, at, id);
 
-CREATE FUNCTION note_finding_event() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION note_opened_findings() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    IF TG_OP = 'INSERT' OR NEW.state <> OLD.state THEN
-        INSERT INTO finding_events (finding, repo, event) VALUES (NEW.id, NEW.repo, CASE
-            WHEN TG_OP = 'INSERT' THEN 'opened'
-            WHEN NEW.state <> 'open' THEN NEW.state
-            WHEN OLD.state = 'fixed' THEN 'reopened'
-            ELSE 'confirmed'
-        END);
-    END IF;
+    INSERT INTO changes (repo, kind, change, assembly, stack, name, account, owners, commit, finding, delta)
+    SELECT repo, 'finding', 'opened', assembly, stack, rule, account, owners,
+        (SELECT commit FROM repositories WHERE name = repo AND source <> 'drift'), id, 1
+    FROM later ORDER BY id;
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER note_event AFTER INSERT OR UPDATE OF state ON findings
-FOR EACH ROW EXECUTE FUNCTION note_finding_event();
+CREATE TRIGGER note_opened AFTER INSERT ON findings REFERENCING NEW TABLE AS later
+    FOR EACH STATEMENT EXECUTE FUNCTION note_opened_findings();
+
+CREATE FUNCTION note_changed_finding() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO changes (repo, kind, change, assembly, stack, name, detail, account, owners, commit, finding, delta)
+    VALUES (NEW.repo, 'finding',
+        CASE
+            WHEN NEW.state = OLD.state THEN CASE WHEN NEW.is_counted THEN 'returned' ELSE 'waived' END
+            WHEN NEW.state <> 'open' THEN NEW.state
+            WHEN OLD.state = 'fixed' THEN 'reopened'
+            ELSE 'confirmed'
+        END,
+        NEW.assembly, NEW.stack, NEW.rule, NEW.waiver ->> 'reason', NEW.account, NEW.owners,
+        (SELECT commit FROM repositories WHERE name = NEW.repo AND NEW.source <> 'drift' AND NEW.state <> OLD.state),
+        NEW.id, NEW.is_counted::integer - OLD.is_counted::integer);
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER note_changed AFTER UPDATE ON findings FOR EACH ROW
+    WHEN (NEW.state <> OLD.state OR NEW.is_counted <> OLD.is_counted) EXECUTE FUNCTION note_changed_finding();
 
 -- The fleet's open findings each time their number changed.
 CREATE TABLE finding_counts (

@@ -3,7 +3,9 @@
 CREATE TABLE users (
     name text PRIMARY KEY,
     role text NOT NULL,
-    password_hash text NOT NULL,
+    password_hash text,
+    -- For single sign-on, the issuer and its id for the person.
+    subject text UNIQUE,
     created_at timestamptz NOT NULL DEFAULT now()
 );
 

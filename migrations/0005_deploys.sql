@@ -14,7 +14,9 @@ CREATE TABLE deploys (
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz NOT NULL,
     -- Whether its unused change sets have been removed.
-    is_tidied boolean NOT NULL DEFAULT false
+    is_tidied boolean NOT NULL DEFAULT false,
+    -- The basis that webhooks have been told of.
+    announced text
 );
 -- A second click on the same button leads to the same deploy.
 CREATE UNIQUE INDEX ON deploys (requester, md5(request::text)) WHERE NOT is_over;

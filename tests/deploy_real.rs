@@ -65,7 +65,7 @@ fn a_real_app_deploys_without_differences_and_findings_are_fixed_from_the_dashbo
             browser.wait_for(&page, "h1", "needs consent");
             assert_says(browser.text(".notice.critical"), "retained Results");
             browser.screenshot("retire-consent");
-            browser.tick("concern");
+            browser.tick("concerns");
             browser.click("Give consent");
         } else {
             browser.click("Plan a deploy");

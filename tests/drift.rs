@@ -378,7 +378,18 @@ fn a_partial_detection_keeps_its_results_and_earlier_ones() {
     let second = detect("DETECTION_FAILED", &[("A", "UNKNOWN"), ("B", "IN_SYNC"), ("C", "MODIFIED")]);
     assert_eq!(column(&second["findings"], "message").iter().map(|it| &it[..3]).collect::<Vec<_>>(), ["`A`", "`C`"]);
     assert_says(&second["unchecked"][0]["reason"], "KMS denied");
-    assert_says(&fleet.serve(&[]).items("drift")[0]["notes"], "checked 2 of 4 resources");
+    let mut server = fleet.serve(&[]);
+    assert_says(&server.items("drift")[0]["notes"], "checked 2 of 4 resources");
+
+    server.use_token(&fleet.token("audit", &["--role", "auditor"]));
+    let waived = |properties: &str| {
+        server.post(&format!("/api/v1/waivers?properties={properties}&reason=r&expires=1d"), &[]);
+        column(&server.items("findings?waived=true"), "resource")
+    };
+    assert_eq!(waived("Del"), NONE);
+    assert_eq!(waived("Size,Delay"), ["A", "C"]);
+    let deleted = detect("DETECTION_COMPLETE", &[("A", "DELETED"), ("C", "MODIFIED")]);
+    assert_eq!(["A", "C"].map(|it| row(&deleted["findings"], "resource", it)["waiver"].is_null()), [true, false]);
 }
 
 #[test]

@@ -9,9 +9,9 @@ fn text_shows_the_file_the_line_the_value_and_what_to_do() {
     let expected = "\
 medium[stale-export]: No live stack exports `old`. cdk.out/Old.template.json is a leftover: the app's manifest no \
 longer leads to it; the stack name Old is inferred from the file name
- --> r/cdk.out/Old.template.json:5:17
+ --> r/cdk.out/Old.template.json:7:17
   |
-5 |         \"Name\": \"old\"
+7 |         \"Name\": \"old\"
   |                 ^^^^^
   |
   = help: Do not import this name.";

@@ -1,6 +1,7 @@
 //! The whole pipeline, through the `cdkfleet` binary with real Postgres, git and Chromium.
 
 mod access;
+mod auditing;
 mod bad_input;
 mod browser;
 mod dashboard;
@@ -16,6 +17,7 @@ mod drift;
 mod drift_emulator;
 mod formats;
 mod history;
+mod integrations;
 mod jobs;
 mod leftovers;
 mod push;
@@ -25,3 +27,4 @@ mod sandbox;
 mod sources;
 mod support;
 mod synthesis;
+mod template_rules;

@@ -26,6 +26,7 @@ fn the_example_fleet_gives_what_its_readme_says() {
         .collect();
     let expected = [
         "analytics/reports import-of-stale-export",
+        "analytics/warehouse validation:E1151",
         "analytics/warehouse duplicate-export",
         "analytics/warehouse missing-context",
         "platform/monitoring duplicate-export",
@@ -34,6 +35,7 @@ fn the_example_fleet_gives_what_its_readme_says() {
         "vendor-portal/infra path-escape",
         "vendor-portal/infra asset-foreign-destination",
         "vendor-portal/infra docker-host-read",
+        "vendor-portal/infra validation:F0001",
     ];
     assert_eq!(found, expected);
 }

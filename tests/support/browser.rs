@@ -12,6 +12,7 @@ use super::{Process, eventually, free_port, write};
 pub struct Browser {
     client: Client,
     runtime: Runtime,
+    driver: String,
     _driver: Process,
 }
 
@@ -36,7 +37,7 @@ impl Browser {
         let runtime = Runtime::new().unwrap();
         let address = format!("http://127.0.0.1:{port}");
         let client = runtime.block_on(ClientBuilder::native().capabilities(capabilities).connect(&address)).unwrap();
-        Self { client, runtime, _driver: driver }
+        Self { client, runtime, driver: address, _driver: driver }
     }
 
     pub fn open(&self, url: &str) {
@@ -70,6 +71,34 @@ impl Browser {
             "select" => self.runtime.block_on(field.select_by_label(text)).unwrap(),
             _ => self.runtime.block_on(field.send_keys(text)).unwrap(),
         }
+    }
+
+    pub fn download_to(&self, directory: &std::path::Path) {
+        let session = self.runtime.block_on(self.client.session_id()).unwrap().unwrap();
+        let command =
+            json!({"cmd": "Browser.setDownloadBehavior", "params": {"behavior": "allow", "downloadPath": directory}});
+        assert_eq!(
+            super::client()
+                .post(format!("{}/session/{session}/goog/cdp/execute", self.driver))
+                .send_json(command)
+                .unwrap()
+                .status(),
+            200
+        );
+    }
+
+    /// Clicks a link to an HTML file, and returns the file once it is in `directory`.
+    pub fn download(&self, text: &str, directory: &std::path::Path) -> std::path::PathBuf {
+        self.runtime.block_on(self.find(Locator::LinkText(text)).click()).unwrap();
+        let file = || {
+            std::fs::read_dir(directory)
+                .ok()?
+                .flatten()
+                .map(|it| it.path())
+                .find(|it| it.extension().is_some_and(|it| it == "html"))
+        };
+        eventually("the download ends", || file().is_some());
+        file().unwrap()
     }
 
     pub fn tick(&self, name: &str) {

@@ -85,6 +85,12 @@ impl Fleet {
         self.write(&format!("{directory}/app.js"), format!("{head}\n{body}\n"));
     }
 
+    /// Synthesizes in place. A plugin's findings fail the command, and it still writes the assembly.
+    pub fn synthesize(&self, directory: &str) {
+        let run = Run::of(cdk(&self.path(directory), "http://127.0.0.1:1").args(["synth", "--quiet", "--no-lookups"]));
+        assert!(self.path(directory).join("cdk.out/manifest.json").exists(), "{}", run.stderr);
+    }
+
     /// Writes cdkfleet.toml, ending in a [sandbox] that has the test tools and needs no download.
     pub fn configure(&self, text: &str, sandbox: &str) {
         let tools = tools().display().to_string();
@@ -246,6 +252,22 @@ pub fn cdk(directory: &Path, endpoint: &str) -> Command {
     ]);
     command.env("NODE_PATH", tools().join("node_modules")).env("CI", "true");
     command
+}
+
+/// Runs a script that can use the test tools, and returns what it prints.
+#[track_caller]
+pub fn node(script: &str, args: &[&str]) -> String {
+    succeed(Command::new("node").args(["-e", script, "--"]).args(args).env("NODE_PATH", tools().join("node_modules")))
+}
+
+#[track_caller]
+pub fn assert_valid_sarif(log: &str) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write(file.path(), log);
+    let script = "const ajv = new (require('ajv'))({schemaId: 'auto', validateSchema: false, meta: false, allErrors: true});
+        ajv.validate(require('@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json'), JSON.parse(fs.readFileSync(process.argv[1])));
+        console.log(ajv.errorsText())";
+    assert_eq!(node(script, &[file.path().to_str().unwrap()]), "No errors");
 }
 
 pub fn project() -> &'static Path {

@@ -1,9 +1,11 @@
 //! cdkfleet audits a fleet of AWS CDK monorepos. docs/architecture.md has the map.
 
 mod cli;
+mod client;
 mod config;
 mod http;
 mod jobs;
+mod mcp;
 mod secrets;
 mod store;
 

@@ -15,7 +15,7 @@ const MESSAGE_BYTES: usize = 4000;
 const LISTED: usize = 5;
 
 /// Asset hashes, and the directories of absolute paths, which differ from one checkout to the next.
-static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+pub static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9a-f]{32,}|^(?:/|[A-Za-z]:\\).*[/\\]|[ =,](?:/|[A-Za-z]:\\)[^ ,]*[/\\]").expect("a valid pattern")
 });
 
@@ -94,7 +94,8 @@ impl<'a> Findings<'a> {
 }
 
 impl Finding {
-    pub(crate) fn new(rule: &Rule, repo: &str, file: &str, mut message: String, fingerprint: String) -> Self {
+    pub(crate) fn new(rule: &Rule, repo: &str, file: &str, message: String, fingerprint: String) -> Self {
+        let mut message = crate::redact(&message);
         if message.len() > MESSAGE_BYTES {
             message.replace_range(message.floor_char_boundary(MESSAGE_BYTES).., "…");
         }
@@ -114,6 +115,16 @@ impl Finding {
             region: None,
             live: None,
             export: None,
+            resource: None,
+            resource_type: None,
+            construct: None,
+            source_file: None,
+            source_line: None,
+            source_url: None,
+            owners: Vec::new(),
+            waiver: None,
+            in_baseline: None,
+            frames: Vec::new(),
             evidence: None,
             rests_on: None,
         }

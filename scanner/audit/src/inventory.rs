@@ -101,6 +101,7 @@ impl Inventory<'_> {
                 region: owned(holder.scope.region),
                 origin: holder.origin,
                 assembly: owned(holder.assembly),
+                owners: Vec::new(),
                 declared: None,
             });
         }
@@ -142,6 +143,8 @@ impl Inventory<'_> {
                     file: document.name.clone(),
                     stack: holder.id.to_owned(),
                     key: key.value.clone(),
+                    export: output.export_name().and_then(|it| template.evaluate(it, &holder.scope)),
+                    account: owned(holder.scope.account),
                     stale,
                     stale_reason: holder.stale_reason.clone(),
                     assembly: owned(holder.assembly),
@@ -165,6 +168,8 @@ impl Inventory<'_> {
                 file: document.name.clone(),
                 logical_id: logical_id.value.clone(),
                 kind: resource.kind.value.clone(),
+                account: owned(holder.scope.account),
+                region: owned(holder.scope.region),
                 stack: holder.id.to_owned(),
                 assembly: owned(holder.assembly),
             }));

@@ -5,26 +5,36 @@
 
 mod apps;
 mod assembly;
+mod baseline;
 pub mod deploy;
 mod discover;
 mod document;
 mod findings;
+mod guard;
 mod handwritten;
 mod history;
 mod inventory;
 mod limits;
 pub mod live;
+mod owners;
 mod paths;
+mod policy;
 mod pushed;
 pub mod report;
 mod repository;
 pub mod rules;
+mod secrets;
 mod selection;
+mod suppressions;
 mod template;
 
 pub use apps::{Contents, FoundApp, Synthesized, find_contents, read_text};
+pub use baseline::Baseline;
 pub use discover::DiscoverError;
+pub use guard::GuardRules;
 pub use history::{Memory, Step};
+pub use owners::Ownership;
 pub use pushed::{audit_pushed, files_to_push};
 pub use repository::{BlindSpot, Options, Placement, RepoAudit, audit_repository, check_fleet};
+pub use secrets::{redact, redact_property};
 pub use selection::{Selection, SelectionError};

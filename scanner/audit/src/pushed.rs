@@ -11,8 +11,11 @@ use crate::{Options, Placement, RepoAudit, paths};
 
 /// Each assembly in the real directory `root`, with the files that checking it reads. Staged assets are not among them.
 pub fn files_to_push(root: &Path) -> Result<Vec<(PathBuf, BTreeSet<PathBuf>)>, DiscoverError> {
-    let files = |real: &Path| Assembly::load(real, ".", &Placement::default(), &|_| false).files_read;
-    Ok(discover(root)?.assemblies.into_iter().map(|real| (real.clone(), files(&real).into_iter().collect())).collect())
+    let files = |real: &Path| {
+        let assembly = Assembly::load(real, ".", &Placement::default(), &|_| false);
+        assembly.cdk_version().map(|it| it.1).into_iter().chain(assembly.files_read).collect()
+    };
+    Ok(discover(root)?.assemblies.into_iter().map(|real| (real.clone(), files(&real))).collect())
 }
 
 /// Audits the given assemblies below the real directory `root`, as something other than the branch's state.

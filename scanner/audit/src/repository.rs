@@ -16,6 +16,8 @@ use crate::report::{AssemblyRow, Report};
 use crate::selection::Selection;
 use crate::{handwritten, paths, rules};
 
+use crate::policy;
+
 const NOTHING_FOUND: &str = "no cloud assembly and no cdk.json were found. If this is a CDK repository, check that the \
     path is right: links, node_modules and virtual environments are not searched";
 const NOT_SYNTHESIZED: &str = "the app has not been synthesized here. Run `cdk synth` in it, or scan it with `mode = \"synth\"`; if the code sets `outdir`, \
@@ -35,6 +37,11 @@ pub struct Options<'a> {
     pub placements: &'a [(String, Placement)],
     /// The directories of apps that are accounted for elsewhere, so that their lack of an assembly is no gap.
     pub synthesized: &'a [String],
+    /// The fleet's accounts, and the others that its roles may trust. With none, trust in accounts is not judged.
+    pub trusted_accounts: &'a [String],
+    pub guard: &'a crate::GuardRules,
+    /// As YYYY-MM-DD.
+    pub today: String,
 }
 
 /// An account and a region for stacks that name none.
@@ -101,6 +108,13 @@ impl RepoAudit {
             ..Self::default()
         }
     }
+
+    /// The same for a file that cannot hide a stack.
+    pub(crate) fn unjudged(repo: &str, path: &str, reason: String) -> Self {
+        let mut audit = Self::unchecked(repo, path, reason);
+        audit.blind_spots.iter_mut().for_each(|spot| spot.may_hide_stacks = false);
+        audit
+    }
 }
 
 /// Audits the repository or assembly in `directory`. It fails only when nothing in it can be trusted to be complete.
@@ -127,6 +141,10 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
     let mut audit = RepoAudit::default();
     assemblies.chain(templates).collect::<Vec<_>>().into_iter().for_each(|part| audit.append(part));
     audit.append(gaps(repo, &found, options, &show));
+    let directories = found.apps.iter().map(|app| &app.directory).filter(|it| **it != root).chain([&root]);
+    directories
+        .filter(|_| options.selection.is_none())
+        .for_each(|it| audit.append(policy::judge_directory(repo, &root, it)));
     if found.assemblies.is_empty() && found.apps.is_empty() && options.synthesized.is_empty() {
         let mut nothing = RepoAudit::unchecked(repo, ".", NOTHING_FOUND.to_owned());
         // Only an emptied directory, such as a volume that is not mounted, casts doubt on earlier findings.
@@ -137,15 +155,17 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
 }
 
 /// Joins the audits of several repositories, and adds the findings that span them.
-pub fn check_fleet(audits: Vec<RepoAudit>) -> Report {
+pub fn check_fleet(audits: Vec<RepoAudit>, baseline: Option<&crate::Baseline>) -> Report {
     let mut report = Report::default();
     audits.into_iter().for_each(|audit| report.append(audit.report));
     report.findings.extend(rules::judge_references(&report.exports, &report.imports));
     report.exports.retain(|export| !export.by.is_unselected);
     report.imports.retain(|import| !import.by.is_unselected);
+    report.inherit_owners();
     report.sort();
     let mut taken = HashSet::new();
     for finding in &mut report.findings {
+        finding.in_baseline = baseline.map(|it| it.has(finding));
         if !taken.insert(finding.fingerprint.clone()) {
             finding.fingerprint = finding.qualified_fingerprint();
         }
@@ -181,12 +201,14 @@ pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<
         reason.iter().for_each(|reason| inventory.add_unchecked(shown_as, reason.clone()));
         let (version, snapshot) =
             (assembly.version.clone(), assembly.root.extension().is_some_and(|it| it == "snapshot"));
-        let row = AssemblyRow { version, snapshot, ..AssemblyRow::new(repo, shown_as, status, reason) };
+        let cdk_version = options.resources.then(|| assembly.cdk_version()).flatten().map(|it| it.0);
+        let row = AssemblyRow { version, snapshot, cdk_version, ..AssemblyRow::new(repo, shown_as, status, reason) };
         inventory.report.assemblies.push(row);
         inventory.report.findings = rules::check_assembly(repo, assembly, selected.as_deref(), options);
     }
     let mut audit =
         RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly), templates: HashMap::new() };
+    audit.append(policy::judge_assembly(repo, assembly, selected.as_deref(), options));
     if options.declarations && selected.is_none() {
         for (row, stack) in audit.report.stacks.iter_mut().zip(&assembly.stacks) {
             row.declared = Some(Box::new(Declared::of(stack, &mut audit.templates)));
@@ -199,15 +221,16 @@ fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_
     match handwritten::read(file, name.clone()) {
         Ok(Some(template)) => {
             let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
-            inventory.add_handwritten(&template, options.selection.is_none_or(|it| it.selects(&name)));
-            RepoAudit { report: inventory.report, ..RepoAudit::default() }
+            let is_selected = options.selection.is_none_or(|it| it.selects(&name));
+            inventory.add_handwritten(&template, is_selected);
+            let mut audit =
+                if is_selected { policy::judge_handwritten(repo, &template, options) } else { RepoAudit::default() };
+            audit.report.append(inventory.report);
+            audit
         }
         Ok(None) => RepoAudit::default(),
         Err(error) => {
-            let mut audit =
-                RepoAudit::unchecked(repo, &name, format!("this may be a CloudFormation template, but it {error}"));
-            audit.blind_spots.iter_mut().for_each(|spot| spot.may_hide_stacks = false);
-            audit
+            RepoAudit::unjudged(repo, &name, format!("this may be a CloudFormation template, but it {error}"))
         }
     }
 }

@@ -101,14 +101,19 @@ async fn run(client: &Client, stack: &str) -> Result<(Vec<StackResourceDrift>, O
 
 fn describe(result: &StackResourceDrift) -> DriftedResource {
     let logical_id = result.logical_resource_id.clone().unwrap_or_default();
-    let value = |text: Option<&str>| text.filter(|it| *it != "null").map(Into::into);
+
     let differences = result.property_differences().iter().map(|it| {
         let property = it.property_path().unwrap_or_default().split('/').filter(|it| !it.is_empty());
+        let name = property.clone().next_back().unwrap_or_default();
+        let value = |text: Option<&str>, whole: Option<&str>| {
+            text.filter(|it| *it != "null")
+                .map(|it| cdkfleet_audit::redact_property(name, it, whole.unwrap_or_default()).into())
+        };
         let path = ["Resources", &logical_id, "Properties"].into_iter().chain(property).map(str::to_owned).collect();
         Difference {
             path,
-            expected: value(it.expected_value()),
-            actual: value(it.actual_value()),
+            expected: value(it.expected_value(), result.expected_properties()),
+            actual: value(it.actual_value(), result.actual_properties()),
             ..Difference::default()
         }
     });

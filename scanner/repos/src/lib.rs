@@ -14,7 +14,7 @@ pub use files::{digest, remove_tree, sources_digest};
 pub use forge::{Forge, ForgeKind};
 pub use git::{
     Credential, Credentials, GitUrl, Head, Mirror, Remote, Revision, has_own_time, head_of, is_safe_for_secrets,
-    without_secrets,
+    source_link_of, without_secrets,
 };
 pub use patterns::Patterns;
 pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, run_as_init};

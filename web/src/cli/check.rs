@@ -1,17 +1,17 @@
 //! `cdkfleet check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use cdkfleet_audit::report::Gate;
-use cdkfleet_audit::{Options, RepoAudit, Selection, audit_repository, check_fleet};
+use anyhow::{Context, Result};
+use cdkfleet_audit::report::{Finding, Gate};
+use cdkfleet_audit::{Baseline, Options, Selection};
 use clap::Args;
-use rayon::prelude::*;
 
 use super::Global;
 use super::output::{self, Output};
-use crate::jobs::directories::Directories;
+use crate::config::read_text;
+use crate::jobs::check::check;
 
 #[derive(Args)]
 pub struct Check {
@@ -21,13 +21,17 @@ pub struct Check {
     /// Check only the stacks that match, such as 'Prod/*', and what they depend on. Repeatable
     #[arg(long, value_name = "GLOB")]
     stack: Vec<String>,
+    /// An earlier report in JSON. Exit with 1 only for findings that it does not have
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
 
 impl Check {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let config = global.config(&self.paths)?;
+        let (config, baseline) =
+            (global.config(&self.paths)?, self.baseline.as_deref().map(read_baseline).transpose()?);
         let selection = (!self.stack.is_empty()).then(|| Selection::new(&self.stack)).transpose()?;
         let options = Options {
             resources: self.output.resources,
@@ -35,29 +39,20 @@ impl Check {
             selection: selection.as_ref(),
             ..config.audit_options()
         };
-        let Directories { found, mut failures } = Directories::name(&self.paths, &[]);
-        ensure!(!found.is_empty(), failures.join("\n"));
-
-        let progress = output::progress(found.len(), "repositories");
-        let audits: Vec<_> = found
-            .par_iter()
-            .map(|it| audit_repository(&it.name, &it.path, &options))
-            .inspect(|_| progress.inc(1))
-            .collect();
-        drop(progress);
-        let audits = audits.into_iter().zip(&found).map(|(audit, directory)| {
-            audit.unwrap_or_else(|error| {
-                failures.push(format!("{}: {error}", directory.path.display()));
-                RepoAudit::unchecked(&directory.name, ".", format!("the repository cannot be read: {error}"))
-            })
-        });
-        let report = check_fleet(audits.collect());
-
+        let progress = output::progress(self.paths.len(), "repositories");
+        let (report, failures) = check(&config, &self.paths, &options, baseline.as_ref(), progress)?;
         selection.iter().try_for_each(Selection::require_matches)?;
         self.output.print(&report)?;
-        let code = self.output.exit_code(&report, &failures, report.findings.iter().any(|it| it.gate == Gate::Refuse));
+        let fails_if_new = baseline.is_some() && self.output.fail_on.is_none();
+        let fails = |it: &Finding| it.counts() && (fails_if_new || it.gate == Gate::Refuse);
+        let code = self.output.exit_code(&report, &failures, report.findings.iter().any(fails));
         // The process is about to end, and freeing a large report row by row takes a noticeable time.
         std::mem::forget(report);
         Ok(code)
     }
+}
+
+fn read_baseline(file: &Path) -> Result<Baseline> {
+    Baseline::parse(&read_text(file)?)
+        .with_context(|| format!("{} is not a report; `check --format json` writes one", file.display()))
 }

@@ -88,6 +88,7 @@ impl Deploy {
     pub async fn run(self, global: &Global) -> Result<ExitCode> {
         let context = global.context(&Arguments::default()).await?;
         let code = self.act(&context).await;
+        crate::jobs::worker::announce_now(&context).await?;
         context.store.close().await;
         code
     }

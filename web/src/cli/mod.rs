@@ -5,6 +5,7 @@ mod check;
 mod deploy;
 mod doctor;
 mod explain;
+mod mcp;
 mod output;
 mod plan_text;
 mod push;
@@ -73,6 +74,8 @@ enum Command {
     Worker(serve::Worker),
     /// Send this machine's assemblies to a server. The API token is read from CDKFLEET_TOKEN
     Push(push::Push),
+    /// Give a coding assistant read-only tools, over the Model Context Protocol
+    Mcp(mcp::Mcp),
     /// Check the database, git access, AWS accounts, the sandbox and the toolchains, and say how to fix each
     Doctor,
     /// Manage the people who can sign in
@@ -113,6 +116,7 @@ pub fn run() -> ExitCode {
         Command::Forget(command) => block_on(command.run(&global)),
         Command::Worker(command) => block_on(command.run(&global)),
         Command::Push(command) => command.run(),
+        Command::Mcp(command) => block_on(command.run(&global)),
         Command::Doctor => block_on(doctor::run(&global)),
         Command::User(command) => block_on(global.with_store(async |store| command.run(store).await)),
         Command::Token(command) => block_on(global.with_store(async |store| command.run(store).await)),

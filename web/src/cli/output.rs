@@ -17,7 +17,7 @@ pub struct Output {
     pub resources: bool,
     /// Exit with 1 for a finding at or above this severity: low, medium, high or critical
     #[arg(long, value_name = "SEVERITY")]
-    fail_on: Option<Severity>,
+    pub fail_on: Option<Severity>,
     /// Exit with 1 when anything could not be checked
     #[arg(long)]
     fail_on_unchecked: bool,
@@ -56,7 +56,8 @@ impl Output {
     /// `failures` are the repositories that could not be read at all, and `is_refused` is the command's own verdict.
     pub fn exit_code(&self, report: &Report, failures: &[String], is_refused: bool) -> ExitCode {
         failures.iter().for_each(|failure| super::complain(failure));
-        let is_too_severe = self.fail_on.is_some_and(|bar| report.findings.iter().any(|it| it.severity >= bar));
+        let is_too_severe =
+            self.fail_on.is_some_and(|bar| report.findings.iter().any(|it| it.counts() && it.severity >= bar));
         let is_too_unsure = self.fail_on_unchecked && !report.unchecked.is_empty();
         ExitCode::from(if failures.is_empty() {
             u8::from(is_refused || is_too_severe || is_too_unsure)

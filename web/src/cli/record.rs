@@ -9,7 +9,7 @@ use clap::Args;
 use super::output::{self, Output};
 use super::{Global, actor};
 use crate::jobs::fleet::{self, Arguments, Chosen};
-use crate::jobs::{drift, scan};
+use crate::jobs::{drift, scan, worker};
 
 #[derive(Args)]
 pub struct Scan {
@@ -60,6 +60,7 @@ impl Scan {
         let names: Vec<String> = repos.iter().map(|repo| repo.name.clone()).collect();
         failures
             .extend(scan::scan_all(&context, repos, self.force, output::progress(names.len(), "repositories")).await?);
+        worker::announce_now(&context).await?;
         let report = context.store.report(Some(&names), self.output.resources).await?;
         context.store.close().await;
         self.output.print(&report)?;
@@ -78,6 +79,7 @@ impl Drift {
         let progress = output::progress(context.config.environments().len(), "environments");
         let unknown = drift::Drift { deep: self.deep }.pass(&context, &progress).await?;
         drop(progress);
+        worker::announce_now(&context).await?;
         let report = context.store.report(None, self.output.resources).await?;
         context.store.close().await;
         self.output.print(&report)?;

@@ -50,11 +50,8 @@ impl Serve {
         let (stop, own) = (Stop::on_signal()?, format!("http://{address}/"));
         let base =
             context.config.server.public_url.as_ref().map_or(own.clone(), |it| it.origin().ascii_serialization() + "/");
-        let setup = context
-            .store
-            .offer_setup()
-            .await?
-            .map(|secret| format!("Create the admin, once: {base}setup?token={secret}\n"));
+        let setup = if context.config.oidc().is_some() { None } else { context.store.offer_setup().await? };
+        let setup = setup.map(|secret| format!("Create the admin, once: {base}setup?token={secret}\n"));
         println!("{}Dashboard: {own}", setup.unwrap_or_default());
         let service = http::router(context.clone(), address).into_make_service_with_connect_info::<SocketAddr>();
         let serving =

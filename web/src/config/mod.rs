@@ -1,21 +1,23 @@
 //! cdkfleet.toml. It lives with the server, and nothing in a scanned repository can loosen it.
 
+mod integrations;
 mod repo;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use cdkfleet_audit::Options;
 use cdkfleet_audit::deploy::Policy;
+use cdkfleet_audit::{GuardRules, Options, Placement};
 use cdkfleet_aws::{Account, AwsSettings};
 use cdkfleet_repos::{Credential, Credentials, Forge, ForgeKind, GitUrl, Patterns, Sandbox, SandboxSettings};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 use url::Url;
 
+pub use integrations::{Oidc, Webhook, WebhookEvent, WebhookFormat, secret};
 pub use repo::{Mode, Repo};
 
 const DEFAULT_FILE: &str = "cdkfleet.toml";
@@ -36,12 +38,21 @@ pub struct Config {
     credential: Vec<Credential>,
     github: Vec<Forge>,
     gitlab: Vec<Forge>,
+    guard: Vec<Spanned<integrations::Guard>>,
+    webhook: Vec<Spanned<Webhook>>,
+    oidc: Option<Spanned<Oidc>>,
+    #[serde(skip)]
+    guard_rules: GuardRules,
+    /// The fleet's own accounts, and those of `trusted_accounts`.
+    #[serde(skip)]
+    trusted: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Checks {
     pub allowed_destinations: Patterns,
+    trusted_accounts: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -135,6 +146,9 @@ impl Config {
             has_own_time: &cdkfleet_repos::has_own_time,
             placements: &[],
             synthesized: &[],
+            trusted_accounts: &self.trusted,
+            guard: &self.guard_rules,
+            today: chrono::Utc::now().date_naive().to_string(),
         }
     }
 
@@ -163,6 +177,28 @@ impl Config {
             .with_context(|| format!("account {id} is not configured"))
     }
 
+    /// The id of the account with this id or name.
+    pub fn account_id(&self, typed: &str) -> Result<String> {
+        let digits = typed.trim().replace('-', "");
+        if Placement::check_account(&digits).is_ok() {
+            return Ok(digits);
+        }
+        let is_named = |it: &&Account| it.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(typed.trim()));
+        match self.account.iter().map(Spanned::get_ref).filter(is_named).map(|it| &*it.id).collect::<Vec<_>>()[..] {
+            [id] => Ok(id.to_owned()),
+            [] => Err(anyhow!("`{typed}` is neither an account's id nor the `name` of an [[account]]")),
+            ref several => Err(anyhow!("`{typed}` names several accounts: {}", several.join(", "))),
+        }
+    }
+
+    pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {
+        self.webhook.iter().map(Spanned::get_ref)
+    }
+
+    pub fn oidc(&self) -> Option<&Oidc> {
+        self.oidc.as_ref().map(Spanned::get_ref)
+    }
+
     pub fn forges(&self) -> impl Iterator<Item = &Forge> {
         self.github.iter().chain(&self.gitlab)
     }
@@ -183,8 +219,7 @@ impl Config {
     }
 
     fn read(file: &Path) -> Result<Self> {
-        let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = read_text(file)?;
         // The parser's own message quotes the line, which may hold a secret.
         let invalid = |offset: usize, cause: &str| {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
@@ -206,7 +241,7 @@ impl Config {
                 ));
             }
         }
-        let mut ids = HashSet::new();
+        let mut ids = BTreeSet::new();
         for entry in &mut config.account {
             let (start, account) = (entry.span().start, entry.get_mut());
             account.settle().map_err(|cause| invalid(start, &cause))?;
@@ -214,11 +249,32 @@ impl Config {
                 return Err(invalid(start, &format!("account {} is listed twice", account.id)));
             }
         }
+        for entry in &config.checks.trusted_accounts {
+            Placement::check_account(entry.get_ref()).map_err(|cause| invalid(entry.span().start, &cause))?;
+            ids.insert(entry.get_ref().clone());
+        }
+        config.trusted = ids.into_iter().collect();
+        for entry in &config.guard {
+            entry
+                .get_ref()
+                .add_to(&mut config.guard_rules, &base)
+                .map_err(|cause| invalid(entry.span().start, &cause))?;
+        }
+        config
+            .webhook
+            .iter()
+            .try_for_each(|it| it.get_ref().check().map_err(|cause| invalid(it.span().start, &cause)))?;
+        config.oidc.iter().try_for_each(|it| it.get_ref().check().map_err(|cause| invalid(it.span().start, &cause)))?;
         config.is_from_file = true;
         config.gitlab.iter_mut().for_each(|forge| forge.kind = ForgeKind::GitLab);
         config.credential.iter_mut().filter_map(|it| it.ssh_key.as_mut()).for_each(|key| *key = locate(&base, key));
         Ok(config)
     }
+}
+
+pub fn read_text(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// A path in the file starts at the file's directory or, with `~`, at the user's home.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cdkfleet_audit::Placement;
 use cdkfleet_audit::report::{AssemblyRow, Source};
-use cdkfleet_repos::{AppSettings, GitUrl, Patterns, Revision};
+use cdkfleet_repos::{AppSettings, GitUrl, Patterns, Revision, source_link_of};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub struct Repo {
     pub commit: Option<String>,
     pub mode: Mode,
     pub team: Option<String>,
+    /// The address of a line on the forge, where the usual one is wrong.
+    pub source_link: Option<String>,
     /// The directories of apps that are not synthesized.
     pub exclude: Patterns,
     pub submodules: Option<Patterns>,
@@ -47,6 +49,11 @@ impl Repo {
     /// Whether it is at `url`, by any protocol.
     pub fn is_at(&self, url: &GitUrl) -> bool {
         self.url.as_ref().is_some_and(|own| own.host() == url.host() && own.segments() == url.segments())
+    }
+
+    pub fn source_link(&self) -> Option<String> {
+        let usual = || self.url.as_ref().map_or_else(|| source_link_of(self.path.as_ref()?), |url| url.source_link(""));
+        self.source_link.clone().or_else(usual)
     }
 
     pub fn revision(&self) -> Revision {
@@ -94,6 +101,13 @@ impl Repo {
         }
         if self.commit.as_ref().is_some_and(|it| it.len() != 40 || hex::decode(it).is_err()) {
             return Err("`commit` needs all 40 digits".to_owned());
+        }
+        if self
+            .source_link
+            .as_ref()
+            .is_some_and(|it| !it.contains("{file}") || !(it.starts_with("https://") || it.starts_with("http://")))
+        {
+            return Err("`source_link` must be a web address with `{file}` in it".to_owned());
         }
         self.accounts.iter().flatten().try_for_each(|it| Placement::check_account(it))?;
         self.apps.iter_mut().try_for_each(AppSettings::settle)?;

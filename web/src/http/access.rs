@@ -1,7 +1,5 @@
 //! Who is asking, and whether they may. A route cannot be added without saying who may use it.
 
-use std::sync::Arc;
-
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
@@ -94,14 +92,19 @@ impl<S: Sync> FromRequestParts<S> for Caller {
 }
 
 /// The header that starts a session or, with no secret, ends it.
-pub fn session_cookie(context: &Arc<Context>, secret: Option<String>) -> [(header::HeaderName, String); 1] {
+pub fn session_cookie(context: &Context, secret: Option<String>) -> [(header::HeaderName, String); 1] {
+    [set_cookie(context, COOKIE, secret)]
+}
+
+/// With no value, it removes the cookie.
+pub fn set_cookie(context: &Context, name: &str, value: Option<String>) -> (header::HeaderName, String) {
     let is_https = context.config.server.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
-    let cookie = Cookie::build((COOKIE, secret.clone().unwrap_or_default()))
+    let cookie = Cookie::build((name, value.clone().unwrap_or_default()))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
         .secure(is_https);
-    [(header::SET_COOKIE, if secret.is_some() { cookie } else { cookie.removal() }.to_string())]
+    (header::SET_COOKIE, if value.is_some() { cookie } else { cookie.removal() }.to_string())
 }
 
 async fn permit(State((app, access)): State<(App, Access)>, mut request: Request, next: Next) -> Result<Response> {
@@ -130,6 +133,7 @@ async fn permit(State((app, access)): State<(App, Access)>, mut request: Request
         None if access == Access::Read && !is_change && app.is_local && !app.context.store.has_users().await? => {}
         None => return Err(Error::NotSignedIn),
     }
+    app.context.store.expire_waivers().await?;
     Ok(next.run(request).await)
 }
 
@@ -140,7 +144,7 @@ async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Caller>> {
         let identity = store.token_identity(secret.trim()).await?.ok_or(Error::NotSignedIn)?;
         return Ok(Some(Caller { identity, session: None }));
     }
-    let Some(secret) = session_secret(headers) else { return Ok(None) };
+    let Some(secret) = cookie(headers, COOKIE) else { return Ok(None) };
     Ok(store.session_identity(&secret).await?.map(|identity| Caller { identity, session: Some(secret) }))
 }
 
@@ -167,7 +171,7 @@ async fn require_form_token(request: Request, caller: &Caller) -> Result<Request
     Ok(Request::from_parts(parts, Body::from(form)))
 }
 
-fn session_secret(headers: &HeaderMap) -> Option<String> {
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     let lines = headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok());
-    lines.flat_map(Cookie::split_parse).flatten().find(|it| it.name() == COOKIE).map(|it| it.value().to_owned())
+    lines.flat_map(Cookie::split_parse).flatten().find(|it| it.name() == name).map(|it| it.value().to_owned())
 }

@@ -17,6 +17,7 @@ use super::deploys::{self, DeployDetail, Freeze};
 use super::drift::{Accepted, CellDetail, Copies, cell, copies, drift_now};
 use super::error::{Error, Result};
 use super::openapi::Api;
+use super::waivers::{self, WaiverIds};
 use crate::jobs::Context;
 use crate::jobs::push::{self, Label, MAX_UPLOAD_BYTES, Receipt};
 use crate::store::deploys::Deploy;
@@ -81,6 +82,11 @@ pub fn add_to(routes: &mut Routes) {
     api.list("/deploys", "Deploys, newest first", &lists::DEPLOYS);
     api.one::<DeployDetail>("/deploys/{id}", "A deploy with its events", get(deploys::detail));
 
+    api.list("/suppressions", "Other tools' rules that repositories have turned off", &lists::SUPPRESSIONS);
+    api.list("/owners", "Owners, with their findings", &lists::OWNERS);
+    api.list("/changes", "What changed, newest first", &lists::CHANGES);
+    api.list("/waivers", "Waivers, newest first", &lists::WAIVERS);
+
     api.access = Access::Push;
     let label = [("repo", "The repository"), ("source", "The machine or pipeline"), ("commit", "The commit, if known")];
     api.post::<Receipt>(
@@ -94,6 +100,8 @@ pub fn add_to(routes: &mut Routes) {
     let scan = [("repo", "The repository; without it, all"), ("force", "`true` synthesizes an unchanged commit again")];
     api.post::<Queued>("/scans", "Queue scans", &scan, post(scan_now));
     api.post::<Accepted>("/drift", "Queue a drift pass", &[("deep", "`true` adds drift detection")], post(drift_now));
+    api.post::<WaiverIds>("/waivers", "Waive findings, or a pattern", &waivers::REQUEST, post(waivers::create));
+    api.post::<WaiverIds>("/waivers/{id}/revoke", "End a waiver", &[], post(waivers::revoke));
     api.list("/audit", "The audit log, newest first", &lists::AUDIT_LOG);
 
     api.access = Access::Role(Role::Deployer);

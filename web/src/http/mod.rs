@@ -4,13 +4,16 @@ mod access;
 mod api;
 mod chart;
 mod deploys;
+mod downloads;
 mod drift;
 mod error;
 mod graph;
 mod guard;
 mod openapi;
 mod pages;
+mod provider;
 mod view;
+mod waivers;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -27,15 +30,17 @@ use crate::jobs::Context;
 use crate::store::Store;
 use crate::store::paging::Params;
 
+const STYLE: &str = include_str!("../../static/app.css");
+
 const STATIC_FILES: [(&str, &str, &str); 2] = [
-    ("/static/app.css", "text/css; charset=utf-8", include_str!("../../static/app.css")),
+    ("/static/app.css", "text/css; charset=utf-8", STYLE),
     ("/static/icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
 ];
 
 #[derive(Clone)]
 pub struct App {
     context: Arc<Context>,
-    /// Whether only this machine can reach the server. With a `public_url`, a proxy lets others in.
+    /// Whether anyone who can reach it may read until there is a user: it is on loopback, with no proxy or provider.
     is_local: bool,
 }
 
@@ -53,7 +58,12 @@ impl FromRef<App> for Arc<Context> {
 
 pub fn router(context: Arc<Context>, address: SocketAddr) -> Router {
     let hosts = guard::Hosts::new(&context.config, address);
-    let app = App { is_local: address.ip().is_loopback() && context.config.server.public_url.is_none(), context };
+    let app = App {
+        is_local: address.ip().is_loopback()
+            && context.config.server.public_url.is_none()
+            && context.config.oidc().is_none(),
+        context,
+    };
     let mut routes = Routes::new(app.clone());
     pages::add_to(&mut routes);
     api::add_to(&mut routes);
@@ -76,10 +86,13 @@ async fn health(State(store): State<Store>) -> (StatusCode, &'static str) {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Params {
+impl FromRequestParts<App> for Params {
     type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Error> {
-        Ok(Self::parse(parts.uri.query().unwrap_or_default())?)
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Error> {
+        let params = Self::parse(parts.uri.query().unwrap_or_default())?;
+        let account = params.given("account").map(|typed| app.context.config.account_id(typed)).transpose();
+        Ok(params
+            .within("account", &account.map_err(|error| Error::BadRequest(error.to_string()))?.unwrap_or_default()))
     }
 }

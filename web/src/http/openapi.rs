@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
+use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,6 +14,7 @@ use utoipa::openapi::{RefOr, Schema};
 
 use super::App;
 use super::access::{Access, Routes};
+use super::downloads::{Format, download};
 use super::error::Result;
 use crate::store::Store;
 use crate::store::paging::{DEFAULT_LIMIT, List, MAX_LIMIT, Params};
@@ -46,7 +48,7 @@ impl<'a> Api<'a> {
         self.add("post", path, summary, parameters.collect(), response, handler);
     }
 
-    pub fn list<T>(&mut self, path: &str, summary: &str, list: &'static List<T>)
+    pub fn list<T>(&mut self, path: &'static str, summary: &str, list: &'static List<T>)
     where
         T: ToSchema + Serialize + DeserializeOwned + Send + Unpin,
     {
@@ -55,7 +57,7 @@ impl<'a> Api<'a> {
         };
         let sorts: Vec<&str> = list.sorts.iter().map(|sort| sort.name).collect();
         let mut parameters: Vec<Value> =
-            list.filters.iter().map(|it| parameter(it.name, it.description, text(it.choices))).collect();
+            list.every_filter().map(|it| parameter(it.name, it.description, text(it.choices))).collect();
         parameters.extend([
             parameter("sort", "The order; the first is the default", text(&sorts)),
             parameter(
@@ -63,10 +65,14 @@ impl<'a> Api<'a> {
                 "Items on a page",
                 json!({"type": "integer", "minimum": 1, "maximum": MAX_LIMIT, "default": DEFAULT_LIMIT}),
             ),
+            parameter("format", "Sends the whole list as a file", text(Format::WORDS)),
             parameter("cursor", "The `next` of the page before", text(&[])),
         ]);
         let handler = move |State(store): State<Store>, params: Params| async move {
-            Result::Ok(Json(store.page(list, &params).await?))
+            match params.given("format") {
+                Some(_) => download(&store, path.trim_start_matches('/'), list, &params).await,
+                None => Result::Ok(Json(store.page(list, &params).await?).into_response()),
+            }
         };
         let response = page_of(self.schema::<T>());
         self.add("get", path, summary, parameters, response, get(handler));

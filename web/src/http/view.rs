@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::response::Html;
+use axum::response::{Html, Redirect};
 use cdkfleet_audit::live::End;
 use cdkfleet_audit::report::Party;
 use chrono::{DateTime, Utc};
@@ -14,19 +14,36 @@ use serde_json::Value;
 use super::access::Caller;
 use super::error::{Error, Result};
 use crate::store::Role;
-use crate::store::paging::Params;
+use crate::store::paging::{MAX_COUNT, Params};
 
-/// Each section's path and name, and the least role that sees it.
-const SECTIONS: [(&str, &str, Option<Role>); 9] = [
-    ("/", "Overview", None),
-    ("/findings", "Findings", None),
-    ("/drift", "Drift", None),
-    ("/exports", "Exports", None),
-    ("/deploys", "Deploys", None),
-    ("/repos", "Repositories", None),
-    ("/jobs", "Jobs", None),
-    ("/audit", "Audit log", Some(Role::Auditor)),
-    ("/admin", "Access", Some(Role::Admin)),
+/// A page's path and name.
+type Tab = (&'static str, &'static str);
+
+/// Each section's name, the least role that sees it, and its pages.
+const SECTIONS: [(&str, Option<Role>, &[Tab]); 9] = [
+    ("Overview", None, &[("/", "")]),
+    (
+        "Findings",
+        None,
+        &[
+            ("/findings", "Findings"),
+            ("/owners", "By owner"),
+            ("/waivers", "Waivers"),
+            ("/suppressions", "Suppressions"),
+            ("/unchecked", "Not checked"),
+        ],
+    ),
+    ("Drift", None, &[("/drift", "")]),
+    ("Exports", None, &[("/exports", "Exports"), ("/references", "References")]),
+    (
+        "Inventory",
+        None,
+        &[("/repos", "Repositories"), ("/apps", "Apps"), ("/resources", "Resources"), ("/changes", "Changes")],
+    ),
+    ("Deploys", None, &[("/deploys", "")]),
+    ("Jobs", None, &[("/jobs", "")]),
+    ("Audit log", Some(Role::Auditor), &[("/audit", "")]),
+    ("Access", Some(Role::Admin), &[("/admin", "")]),
 ];
 
 /// The frame around a page.
@@ -37,8 +54,19 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub fn sections(&self) -> Vec<(&str, &str)> {
-        SECTIONS.iter().filter(|it| it.2.is_none_or(|role| self.may(role))).map(|it| (it.0, it.1)).collect()
+    /// Each one's path and name, and whether this page is in it.
+    pub fn sections(&self) -> Vec<(&str, &str, bool)> {
+        let visible = SECTIONS.iter().filter(|it| it.1.is_none_or(|role| self.may(role)));
+        visible.map(|(name, _, tabs)| (tabs[0].0, *name, tabs.iter().any(|it| self.is_in(it.0)))).collect()
+    }
+
+    /// The lists that stand beside this one.
+    pub fn tabs(&self) -> &[Tab] {
+        SECTIONS
+            .iter()
+            .map(|it| it.2)
+            .find(|tabs| tabs.len() > 1 && tabs.iter().any(|it| it.0 == self.path))
+            .unwrap_or_default()
     }
 
     pub fn may(&self, role: Role) -> bool {
@@ -49,7 +77,7 @@ impl Shell {
         self.may(Role::Deployer)
     }
 
-    pub fn may_scan(&self) -> bool {
+    pub fn may_audit(&self) -> bool {
         self.may(Role::Auditor)
     }
 
@@ -77,6 +105,14 @@ impl<S: Sync> FromRequestParts<S> for Shell {
 
 pub fn page(template: impl Template) -> Result<Html<String>> {
     template.render().map(Html).map_err(Error::internal)
+}
+
+/// Leads only to this site.
+pub fn back_to(next: &str) -> Redirect {
+    // To a browser, `//host` and `/\host` are other sites.
+    let is_own =
+        next.starts_with('/') && !next.starts_with("//") && next.chars().all(|it| it.is_ascii_graphic() && it != '\\');
+    Redirect::to(if is_own { next } else { "/" })
 }
 
 pub fn link(path: &str, pairs: &[(&str, &str)]) -> String {
@@ -146,6 +182,15 @@ pub fn environment(account: &Option<String>, region: &Option<String>) -> String 
 
 pub fn counted(count: &i64, one: &str, many: &str) -> String {
     format!("{count} {}", if *count == 1 { one } else { many })
+}
+
+/// For a count of a list, which stops at a limit.
+pub fn about(count: &i64, one: &str, many: &str) -> String {
+    if *count >= MAX_COUNT { format!("Over {} {many}", MAX_COUNT - 1) } else { counted(count, one, many) }
+}
+
+pub fn findings_link(name: &str, value: &str) -> String {
+    link("/findings", &[(name, value)])
 }
 
 pub fn short(commit: &str) -> &str {

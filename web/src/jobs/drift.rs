@@ -49,8 +49,9 @@ impl Drift {
 
     /// Returns the environments that could not be read, each with the cause.
     pub async fn pass(&self, context: &Context, progress: &ProgressBar) -> Result<Vec<String>> {
+        let unknown = recheck(context, &|_| self.deep, progress).await?;
         context.store.reset_timer("drift").await?;
-        recheck(context, &|_| self.deep, progress).await
+        Ok(unknown)
     }
 }
 

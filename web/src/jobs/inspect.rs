@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use cdkfleet_audit::report::{AssemblyRow, Source, Status};
-use cdkfleet_audit::{Contents, Options, RepoAudit, Synthesized, audit_repository, find_contents, rules};
+use cdkfleet_audit::{Contents, Options, Ownership, RepoAudit, Synthesized, audit_repository, find_contents, rules};
 use cdkfleet_repos::{
     App, AppSettings, Failure, Head, Mirror, Observer, Outlook, Remote, Synthesizer, digest, head_of, is_runnable,
     remove_tree, sources_digest,
@@ -56,8 +56,20 @@ pub fn only_loads(repo: &Repo) -> Option<&Path> {
 
 pub fn load(context: &Context, repo: &Repo, path: &Path) -> Result<Results> {
     let options = Options { placements: &repo.placements(), ..context.config.audit_options() };
-    let audit = audit_repository(&repo.name, path, &options).context(UNREADABLE)?;
+    let mut audit = audit_repository(&repo.name, path, &options).context(UNREADABLE)?;
+    attribute(&mut audit, repo, path)?;
     Ok(Results { audit, commit: head_of(path).map(|it| it.commit), ..Results::default() })
+}
+
+/// `root` is the repository's checkout.
+fn attribute(audit: &mut RepoAudit, repo: &Repo, root: &Path) -> std::io::Result<()> {
+    let link = repo.source_link();
+    audit.attribute(
+        &repo.name,
+        Some(&root.canonicalize()?),
+        Ownership { team: repo.team.as_deref(), source_link: link.as_deref() },
+    );
+    Ok(())
 }
 
 pub fn state(context: &Context, repo: &Repo) -> Result<State> {
@@ -76,12 +88,8 @@ fn state_at(context: &Context, repo: &Repo, commit: Option<String>) -> Result<St
         (None, path) => (head_of(&path), sources_digest(&path).context(UNREADABLE)?),
     };
     let sources = digest(&(env!("CARGO_PKG_VERSION"), &head, content, &context.config.sandbox));
-    let rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();
-    Ok(State {
-        inputs: digest(&(&sources, repo, &context.config.checks.allowed_destinations, rule_ids)),
-        sources,
-        head,
-    })
+    let edition = rules::edition(&context.config.audit_options());
+    Ok(State { inputs: digest(&(&sources, repo, &context.config.checks.allowed_destinations, edition)), sources, head })
 }
 
 /// Where a repository's mirrors, downloads and synthesized assemblies are kept.
@@ -244,7 +252,7 @@ fn examine(
             unbundled_in: synthesis.unbundled_in,
         };
         let own = match &synthesis.failure {
-            Some(failure) => fresh.failed(&repo.name, &failure.cause),
+            Some(failure) => fresh.failed(&repo.name, &cdkfleet_audit::redact(&failure.cause)),
             None => fresh.audit(&repo.name, &synthesizer.assembly_of(app), &options),
         };
         syntheses.push(SynthesisRow {
@@ -252,13 +260,14 @@ fn examine(
             assembly: fresh.shown_as,
             commit: commit.clone(),
             last_whole: commit.clone().filter(|_| own.report.assemblies.iter().all(|it| it.status == Status::Ok)),
-            failure: synthesis.failure.as_ref().map(|it| it.cause.clone()),
-            log: synthesis.log,
+            failure: synthesis.failure.as_ref().map(|it| cdkfleet_audit::redact(&it.cause)),
+            log: cdkfleet_audit::redact(&synthesis.log),
             versions: synthesis.versions,
         });
         troubles.extend(synthesis.failure.filter(|it| it.outlook != Outlook::Lasting));
         audit.append(own);
     }
+    attribute(&mut audit, repo, checkout)?;
     let inputs = (troubles.is_empty() && left_out.is_empty()).then(|| state.inputs.clone());
     left_out.into_iter().for_each(|(path, reason)| audit.append(RepoAudit::unchecked(&repo.name, &path, reason)));
     Ok(Built {

@@ -1,5 +1,6 @@
 //! Work that joins the scanner crates to the store.
 
+pub mod check;
 pub mod copies;
 pub mod deploy;
 pub mod directories;
@@ -9,6 +10,7 @@ mod inspect;
 pub mod push;
 pub mod scan;
 mod scan_job;
+pub mod webhooks;
 pub mod worker;
 
 use std::os::unix::fs::DirBuilderExt;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use cdkfleet_audit::{Options, audit_pushed, files_to_push};
+use cdkfleet_audit::{Options, Ownership, audit_pushed, files_to_push};
 use cdkfleet_repos::has_own_time;
 use chrono::Utc;
 use flate2::Compression;
@@ -98,7 +98,8 @@ pub async fn receive(
         return Err(refused(format!("`{name}` is the name of a repository that is scanned")));
     }
     let repository = Location { name: name.clone(), location: format!("pushed from {}", label.source) };
-    let is_known_repo = context.store.source(&label.repo).await?.is_some();
+    let known = context.store.source(&label.repo).await?;
+    let (is_known_repo, team) = (known.is_some(), known.and_then(|it| it.team));
     let attempt = Attempt { repository, started_at: Utc::now() };
     let (shared, own) = (context.clone(), name.clone());
     let audit = tokio::task::spawn_blocking(move || {
@@ -114,12 +115,10 @@ pub async fn receive(
             &Options { has_own_time: &has_own_time, declarations: false, ..shared.config.audit_options() },
         ))
     });
-    let results = Results {
-        audit: audit.await??,
-        commit: label.commit,
-        pushed: Some((label.repo, actor.to_owned())),
-        ..Results::default()
-    };
+    let mut audit = audit.await??;
+    audit.attribute(&name, None, Ownership { team: team.as_deref(), source_link: None });
+    let results =
+        Results { audit, commit: label.commit, pushed: Some((label.repo, actor.to_owned())), ..Results::default() };
     context.store.record_scan(&attempt, results).await?;
     context.store.judge_fleet().await?;
     let report = context.store.report(Some(std::slice::from_ref(&name)), false).await?;

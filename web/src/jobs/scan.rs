@@ -11,8 +11,8 @@ use futures_util::{Stream, StreamExt, stream};
 use indicatif::ProgressBar;
 use tokio::task::{JoinError, spawn_blocking};
 
-use super::Context;
 use super::inspect::{self, Built};
+use super::{Context, webhooks};
 use crate::config::Repo;
 use crate::store::queue::Lock;
 use crate::store::{Attempt, Location};
@@ -76,6 +76,7 @@ pub async fn scan_all(
     progress: ProgressBar,
 ) -> Result<Vec<String>> {
     context.store.note_scanning(&repos.iter().map(|it| it.name.clone()).collect::<Vec<_>>()).await?;
+    let _embargo = webhooks::embargo(context).await?;
     let start = |repo: Repo| {
         let (bar, name) = (progress.clone(), repo.name.clone());
         let follower = Follower::new(move |activity| bar.set_message(printable(&format!("{name}: {activity}"))));

@@ -97,6 +97,7 @@ impl Schedule {
             context.store.queue_due_scans(context.config.jobs.scan_every).await?;
             super::drift::Drift::schedule(context).await?;
             context.store.queue_deploys(None).await?;
+            context.store.expire_waivers().await?;
             anyhow::Ok(failures)
         };
         for failure in ticked.await.unwrap_or_else(|error| vec![format!("the schedule failed: {error:#}")]) {

@@ -14,6 +14,7 @@ use super::Context;
 use super::deploy::Advance;
 use super::drift::Drift;
 use super::scan_job::{Scan, Schedule};
+use super::webhooks::{self, Delivery};
 
 /// Time for a job that has been cut short to tidy up.
 const TIDYING: Duration = Duration::from_secs(1);
@@ -28,6 +29,8 @@ pub enum Kind {
     Drift,
     /// Plans and runs deploys
     Deploy,
+    /// Composes and sends webhooks
+    Webhook,
 }
 
 /// Knows when SIGINT or SIGTERM arrived.
@@ -95,12 +98,38 @@ pub async fn work(context: Arc<Context>, kinds: &[Kind], stop: Stop) -> Result<(
     if kinds.contains(&Kind::Schedule) {
         tokio::select! { () = Schedule::tick(&context, true) => {}, () = stop.clone().requested() => {} }
     }
+    if kinds.contains(&Kind::Webhook) {
+        tokio::spawn(keep_announcing(context.clone(), stop.clone()));
+    }
     let mut outcome = worker?.run().await.map_err(anyhow::Error::from);
     while let Err(error) = outcome {
         tracing::error!("the worker will start again: {error:#}");
         tokio::select! { () = sleep(Duration::from_secs(2)) => {}, () = stop.clone().requested() => break }
         worker = options(&shift, kinds).init().await;
         outcome = async { Ok(worker?.run().await?) }.await;
+    }
+    Ok(())
+}
+
+async fn keep_announcing(context: Arc<Context>, stop: Stop) {
+    loop {
+        tokio::select! { () = sleep(Duration::from_secs(2)) => {}, () = stop.clone().requested() => break }
+        if let Err(error) = webhooks::announce(&context, false).await {
+            tracing::warn!("webhooks could not be queued: {error:#}");
+        }
+    }
+}
+
+/// For a command, which may have no server behind it: announces what it found, and tries each delivery that is due.
+pub async fn announce_now(context: &Arc<Context>) -> Result<()> {
+    if context.config.webhooks().next().is_some() {
+        webhooks::announce(context, true).await?;
+        let (_never, stop) = watch::channel(None);
+        options(&Shift { context: context.clone(), stop: Stop(stop) }, &[Kind::Webhook])
+            .init()
+            .await?
+            .run_once()
+            .await?;
     }
     Ok(())
 }
@@ -122,6 +151,7 @@ fn options(shift: &Shift, kinds: &[Kind]) -> WorkerOptions {
     kinds.iter().fold(options, |options, kind| match kind {
         Kind::Drift => options.define_job::<Drift>(),
         Kind::Deploy => options.define_job::<Advance>(),
+        Kind::Webhook => options.define_job::<Delivery>(),
         Kind::Scan => options.define_job::<Scan>(),
         Kind::Schedule => options.define_job::<Schedule>().with_cron(
             Cron::every_minute::<Schedule>().payload_value(serde_json::json!({})).job_key("schedule").priority(-2),

@@ -7,7 +7,8 @@ use sqlx::{AssertSqlSafe, PgConnection};
 
 use super::findings::{self, Scope, Seen};
 use super::report::rows_where;
-use super::scans::{insert, refresh_totals};
+use super::scans::insert;
+use super::totals::refresh_totals;
 use super::{Store, fleet, json, templates};
 
 const OF_BRANCHES: &str =
@@ -25,7 +26,7 @@ struct CellRow<'a> {
 
 impl Store {
     pub async fn fleet(&self) -> sqlx::Result<Fleet> {
-        let snapshot = &mut *self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+        let snapshot = &mut *self.pool.begin_with(super::report::SNAPSHOT).await?;
         let deployable = format!("{OF_BRANCHES} AND coalesce(assembly, '') NOT LIKE '%.snapshot' ORDER BY repo, seq");
         let doubts = "(SELECT repo, path, spec -> 'accounts' AS accounts
                        FROM (SELECT repo, path FROM blind_spots WHERE may_hide_stacks AND path NOT LIKE '%.snapshot'

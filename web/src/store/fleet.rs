@@ -9,7 +9,7 @@ use sqlx::PgConnection;
 use super::Store;
 use super::findings::{self, Scope, Seen};
 use super::report::rows_where;
-use super::scans::refresh_totals;
+use super::totals::{note_trend, refresh_totals};
 
 /// Scans hold this advisory lock shared and judging holds it alone, so the fleet stands still while it is judged.
 const FLEET_LOCK: i64 = 0x6364_6b66_0001;
@@ -60,14 +60,7 @@ impl Store {
             let affected: BTreeSet<String> = found.into_iter().map(|finding| finding.repo).chain(closed).collect();
             refresh_totals(&mut transaction, &Vec::from_iter(affected)).await?;
         }
-        sqlx::query(
-            "INSERT INTO finding_counts (critical, high, medium, low, unconfirmed)
-             SELECT coalesce(sum(critical), 0), coalesce(sum(high), 0), coalesce(sum(medium), 0),
-                    coalesce(sum(low), 0), coalesce(sum(unconfirmed), 0) FROM repositories
-             EXCEPT (SELECT critical, high, medium, low, unconfirmed FROM finding_counts ORDER BY at DESC LIMIT 1)",
-        )
-        .execute(&mut *transaction)
-        .await?;
+        note_trend(&mut transaction).await?;
         transaction.commit().await
     }
 }

@@ -6,7 +6,7 @@ use super::scans::INVENTORY;
 use super::{Store, audit_log};
 
 const WRITTEN_BY_SCANS: &str =
-    "scans, findings, finding_events, finding_counts, unjudged_names, memories, syntheses, scan_progress";
+    "scans, findings, changes, finding_counts, unjudged_names, memories, syntheses, scan_progress";
 /// Each table of the queue, and the rows of it that the role may touch.
 const QUEUE: [(&str, &str); 5] = [
     ("tasks", "identifier = 'scan'"),
@@ -24,7 +24,7 @@ impl Store {
         let (quoted, policy, schema): (String, String, String) = quoted.bind(role).fetch_one(&mut *transaction).await?;
         let mut sql = format!(
             "GRANT USAGE ON SCHEMA {schema}, graphile_worker TO {quoted};
-             GRANT SELECT ON sources, _sqlx_migrations, graphile_worker.migrations TO {quoted};
+             GRANT SELECT ON sources, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
              GRANT SELECT, INSERT, UPDATE ON repositories TO {quoted};
              GRANT SELECT (hash), INSERT ON templates TO {quoted};
              GRANT SELECT, INSERT, UPDATE, DELETE ON {WRITTEN_BY_SCANS}, {} TO {quoted};",

@@ -27,9 +27,10 @@ pub async fn continue_history(
     };
     if results.audit.has_gaps() {
         previous.resources = rows_where(connection, "resources", OWN, repos).await?;
+        previous.suppressions = rows_where(connection, "suppressions", OWN, repos).await?;
         previous.imports = rows_where(connection, "imports", OWN, repos).await?;
-        let as_reported = "(SELECT repo, file, line, stack, rule, severity, gate, message, help, identity AS fingerprint, assembly, evidence, account, region
-                            FROM findings WHERE state = 'open' AND source = 'assembly')";
+        let as_reported = "(SELECT repo, file, line, stack, rule, severity, gate, message, help, identity AS fingerprint, assembly, evidence, account, region, resource, resource_type, construct, source_file, source_line, source_url, owners
+            FROM findings WHERE state = 'open' AND source = 'assembly')";
         previous.findings = rows_where(connection, as_reported, OWN, repos).await?;
     }
     previous.sort();

@@ -3,35 +3,18 @@
 use std::marker::PhantomData;
 
 use cdkfleet_audit::live::{CellState, Edge, LiveState};
-use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Unchecked};
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Suppression, Unchecked};
 
 use super::deploys::{Deploy, DeployState};
+use super::filters::*;
 use super::paging::{Filter, List, Sort};
 use super::rows::{
-    AuditEntry, EnvironmentRow, Event, Job, MatrixRow, RecordedCell, RecordedExport, RecordedFinding, Repository, Scan,
-    SynthesisRow, Token, User,
+    AuditEntry, Change, EnvironmentRow, Event, Job, MatrixRow, Owner, RecordedCell, RecordedExport, RecordedFinding,
+    Repository, Scan, SynthesisRow, Token, User,
 };
+use super::waivers::Waiver;
 
 const NO_EXTRAS: &str = "'{}'::jsonb";
-const YES_OR_NO: &[&str] = &["true", "false"];
-
-const REPO: Filter = Filter::new("repo", "The repository's name", "t.repo = ?");
-const ASSEMBLY: Filter = Filter::new("assembly", "The assembly's path", "t.assembly = ?");
-const STACK: Filter = Filter::new("stack", "The stack's id", "t.stack = ?");
-const ACCOUNT: Filter = Filter::new("account", "The AWS account id", "t.account = ?");
-const REGION: Filter = Filter::new("region", "The AWS region", "t.region = ?");
-const EXPORT_NAME: Filter = Filter::new("name", "The export's exact name", "t.name = ?");
-const STALE: Filter = Filter::new("stale", "Whether it is stale", "t.stale = ?::boolean").one_of(YES_OR_NO);
-
-macro_rules! search {
-    ($columns:literal) => {
-        Filter::new(
-            "q",
-            "Text to search for, in any case",
-            concat!("strpos(lower(concat_ws(' ', ", $columns, ")), lower(trim(?))) > 0"),
-        )
-    };
-}
 
 const fn ascending(name: &'static str, keys: &'static [(&'static str, &'static str)]) -> Sort {
     Sort { name, keys, is_descending: false }
@@ -42,13 +25,19 @@ const BY_NAME: Sort = ascending("name", &[("t.name", "text")]);
 const BY_REPO: Sort = ascending("repo", &[("t.repo", "text"), ("t.seq", "integer")]);
 
 const fn plain<T>(table: &'static str, filters: &'static [Filter], sorts: &'static [Sort]) -> List<T> {
-    List { table, extras: NO_EXTRAS, filters, sorts, row: PhantomData }
+    List { table, extras: NO_EXTRAS, filters, facets: &[], sorts, row: PhantomData }
 }
 
 /// A table of the inventory, in the report's order.
-const fn inventory<T>(table: &'static str, filters: &'static [Filter]) -> List<T> {
-    plain(table, filters, &[BY_REPO])
+const fn inventory<T>(table: &'static str, filters: &'static [Filter], facets: &'static [Filter]) -> List<T> {
+    List { facets, ..plain(table, filters, &[BY_REPO]) }
 }
+
+const OF_REPOSITORY: &[Filter] = facets_of_repository!("t.repo");
+const OF_STACK: &[Filter] =
+    facets_of_part!("t.owners", "f.stack = t.id AND f.assembly IS NOT DISTINCT FROM t.assembly");
+const IN_STACK: &[Filter] =
+    facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "(f.file, f.stack) = (t.file, t.stack)");
 
 pub static REPOSITORIES: List<Repository> = List {
     table: "(SELECT * FROM repositories WHERE NOT is_environment)",
@@ -59,6 +48,7 @@ pub static REPOSITORIES: List<Repository> = List {
         Filter::new("pushed_for", "Only what build agents pushed for this repository", "t.pushed_for = ?"),
         search!("t.name, t.location, t.team"),
     ],
+    facets: &[owner("? = ANY(t.owners)"), account("? = ANY(t.accounts)"), has_finding!("f.repo = t.name")],
     sorts: &[
         ascending(
             "worst",
@@ -76,13 +66,33 @@ pub static REPOSITORIES: List<Repository> = List {
     row: PhantomData,
 };
 
+pub static OWNERS: List<Owner> = List {
+    table: "(SELECT owner AS name, count(*) AS repositories, sum(unchecked) AS unchecked
+        FROM repositories, unnest(owners) owner GROUP BY owner)",
+    extras: "(SELECT to_jsonb(counts) FROM (
+        SELECT count(*) FILTER (WHERE is_counted AND rank = 0) AS critical, count(*) FILTER (WHERE is_counted AND rank = 1) AS high,
+            count(*) FILTER (WHERE is_counted AND rank = 2) AS medium, count(*) FILTER (WHERE is_counted AND rank = 3) AS low,
+            count(*) FILTER (WHERE state = 'open' AND NOT is_counted) AS waived,
+            count(*) FILTER (WHERE state = 'unconfirmed') AS unconfirmed
+        FROM findings WHERE owners @> ARRAY[t.name]) counts)",
+    filters: &[search!("t.name")],
+    facets: &[
+        owner("t.name = ?"),
+        account("t.name IN (SELECT unnest(owners) FROM stacks WHERE account = ?)"),
+        has_finding!("f.owners @> ARRAY[t.name]"),
+    ],
+    sorts: &[BY_NAME],
+    row: PhantomData,
+};
+
 pub static SCANS: List<Scan> = List {
     table: "scans",
-    extras: "(SELECT jsonb_build_object('opened', count(*) FILTER (WHERE event IN ('opened', 'reopened')),
-                                        'fixed', count(*) FILTER (WHERE event = 'fixed'))
-              FROM finding_events e WHERE e.repo = t.repo AND e.at >= t.finished_at AND e.at < coalesce(
-                  (SELECT finished_at FROM scans WHERE repo = t.repo AND id > t.id ORDER BY id LIMIT 1), 'infinity'))",
+    extras: "(SELECT jsonb_build_object('opened', count(*) FILTER (WHERE change IN ('opened', 'reopened')),
+            'fixed', count(*) FILTER (WHERE change = 'fixed'))
+        FROM changes c WHERE c.repo = t.repo AND c.at >= t.finished_at AND c.at < coalesce(
+            (SELECT finished_at FROM scans WHERE repo = t.repo AND id > t.id ORDER BY id LIMIT 1), 'infinity'))",
     filters: &[REPO],
+    facets: OF_REPOSITORY,
     sorts: &[NEWEST],
     row: PhantomData,
 };
@@ -98,31 +108,78 @@ pub static ASSEMBLIES: List<AssemblyRow> = inventory(
             "unverified",
             "failed",
         ]),
+        Filter::new(
+            "cdk_version",
+            "Of aws-cdk-lib, or `unknown`; `*` stands for any text",
+            "fits(coalesce(t.cdk_version, 'unknown'), ?)",
+        ),
+        search!("t.repo, t.path"),
+    ],
+    &[
+        owner(concat!(among!("t.repo", "owners"), " AND ? = ANY(t.owners)")),
+        account("EXISTS (SELECT FROM stacks s WHERE (s.repo, s.assembly, s.account) = (t.repo, t.path, ?))"),
+        has_finding!("(f.repo, f.assembly) = (t.repo, t.path)"),
     ],
 );
 
 pub static STACKS: List<Stack> = inventory(
     "stacks",
-    &[
-        REPO,
-        ASSEMBLY,
-        Filter::new("id", "The stack's id", "t.id = ?"),
-        ACCOUNT,
-        REGION,
-        search!("t.id, t.name, t.file"),
-    ],
+    &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION, search!("t.id, t.name, t.file")],
+    OF_STACK,
 );
 
 pub static RESOURCES: List<Resource> = inventory(
     "resources",
-    &[REPO, ASSEMBLY, STACK, Filter::new("type", "The resource type", "t.type = ?"), search!("t.logical_id, t.type")],
+    &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        REGION,
+        Filter {
+            clean: |it| Ok(it.trim().to_owned()),
+            ..Filter::new(
+                "type",
+                "The resource type; `*` stands for any text",
+                "CASE WHEN strpos(?, '*') = 0 THEN t.type = ? ELSE fits(t.type, ?) END",
+            )
+        },
+        search!("t.logical_id, t.type, t.stack"),
+    ],
+    facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "(f.file, f.resource) = (t.file, t.logical_id)"),
 );
 
-pub static OUTPUTS: List<Output> = inventory("outputs", &[REPO, ASSEMBLY, STACK, STALE, search!("t.key")]);
+pub static OUTPUTS: List<Output> =
+    inventory("outputs", &[REPO, ASSEMBLY, STACK, STALE, search!("t.key, t.export, t.stack")], IN_STACK);
 
-pub static IMPORTS: List<Import> = inventory("imports", &[REPO, ASSEMBLY, STACK, EXPORT_NAME, ACCOUNT, REGION]);
+pub static IMPORTS: List<Import> = inventory("imports", &[REPO, ASSEMBLY, STACK, EXPORT_NAME, REGION], IN_STACK);
 
-pub static UNCHECKED: List<Unchecked> = inventory("unchecked", &[REPO]);
+pub static SUPPRESSIONS: List<Suppression> = inventory(
+    "suppressions",
+    &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        Filter::new("tool", "The tool whose rule is turned off", "t.tool = ?"),
+        Filter::new("has_reason", "Whether a reason is given", "(t.reason IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
+        search!("t.rule, t.reason, t.resource, t.construct, t.file"),
+    ],
+    &const { [IN_STACK[0], IN_STACK[1], Filter { description: "The other tool's rule", ..rule("t.rule = ?") }] },
+);
+
+const MAY_HIDE_ANY: &str = "Narrows nothing, since what was not read may be of any";
+
+pub static UNCHECKED: List<Unchecked> = inventory(
+    "unchecked",
+    &[REPO],
+    &[
+        // A repository with no known owner may be anyone's.
+        owner(
+            "t.repo IN (SELECT name FROM repositories WHERE ? = ANY(owners) OR is_environment OR (digest IS NULL AND team IS NULL))",
+        ),
+        Filter { description: MAY_HIDE_ANY, ..account("? IS NOT NULL") },
+        Filter { description: MAY_HIDE_ANY, ..rule("? IS NOT NULL") },
+    ],
+);
 
 pub static EXPORTS: List<RecordedExport> = List {
     table: "judged_exports",
@@ -140,18 +197,17 @@ pub static EXPORTS: List<RecordedExport> = List {
         EXPORT_NAME,
         STALE,
         Filter::new("live", "Its state in AWS", "coalesce(t.live, 'unknown') = ?").one_of(LiveState::WORDS),
-        ACCOUNT,
         REGION,
         search!("t.name, t.stack, t.key, t.repo"),
     ],
+    facets: facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "f.export = t.name"),
     sorts: &[ascending("stale", &[("NOT t.stale", "boolean"), ("t.repo", "text"), ("t.seq", "integer")]), BY_REPO],
     row: PhantomData,
 };
 
 pub static FINDINGS: List<RecordedFinding> = List {
     table: "findings",
-    extras: "jsonb_build_object('last_seen', coalesce(t.last_seen,
-                 (SELECT greatest(scanned_at, t.first_seen, t.reopened_at) FROM repositories WHERE name = t.repo)))",
+    extras: super::findings::AS_OF_NOW,
     filters: &[
         Filter {
             default: Some("open"),
@@ -164,21 +220,22 @@ pub static FINDINGS: List<RecordedFinding> = List {
         },
         Filter::new("severity", "The severity", "t.severity = ?").one_of(&["critical", "high", "medium", "low"]),
         Filter::new("gate", "The effect on a deploy", "t.gate = ?").one_of(&["refuse", "acknowledge", "none"]),
-        Filter::new("rule", "The rule's id", "t.rule = ?"),
+        Filter::new("waived", "Whether a waiver covers it", "(t.waiver IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
+        Filter::new("waiver", "The id of the waiver that covers it", "t.waiver IS NOT NULL AND t.waiver ->> 'id' = ?"),
         Filter::new("fingerprint", "The finding's fingerprint", "t.fingerprint = ?"),
         Filter::new("export", "The export that the finding is about", "t.export = ?"),
         REPO,
         ASSEMBLY,
         STACK,
-        ACCOUNT,
         REGION,
         Filter::new(
             "stack_name",
             "For a finding about AWS, CloudFormation's name for the stack",
             "t.live ->> 'stack_name' = ?",
         ),
-        search!("t.message, t.file, t.stack, t.rule, t.repo"),
+        search!("t.message, t.file, t.stack, t.rule, t.repo, t.construct"),
     ],
+    facets: &[owner("t.owners @> ARRAY[?]"), account("t.account = ?"), rule(is_rule!("t.rule"))],
     sorts: &[
         ascending("severity", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
         NEWEST,
@@ -188,32 +245,80 @@ pub static FINDINGS: List<RecordedFinding> = List {
     row: PhantomData,
 };
 
-pub static FINDING_EVENTS: List<Event> = List {
-    table: "finding_events",
-    extras: NO_EXTRAS,
-    filters: &[Filter::new(
-        "fingerprint",
-        "The finding",
-        "t.finding = (SELECT id FROM findings WHERE fingerprint = ?)",
-    )],
-    sorts: &[NEWEST],
+pub static FINDING_EVENTS: List<Event> = plain(
+    "(SELECT id, at, finding, change AS event FROM changes)",
+    &[Filter::new("fingerprint", "The finding", "t.finding = (SELECT id FROM findings WHERE fingerprint = ?)")],
+    &[NEWEST],
+);
+
+pub static CHANGES: List<Change> = List {
+    table: "changes",
+    extras: "coalesce((SELECT jsonb_build_object('fingerprint', fingerprint, 'severity', severity,
+        'detail', concat_ws('. Waived: ', message, t.detail)) FROM findings WHERE id = t.finding), '{}')",
+    filters: &[
+        FROM,
+        TO,
+        REPO,
+        STACK,
+        Filter::new("kind", "What changed", "t.kind = ?").one_of(CHANGE_KINDS),
+        Filter::new("change", "How it changed", "t.change = ?"),
+        search!("t.name, t.detail, t.stack, t.repo"),
+    ],
+    facets: &[
+        owner("? = ANY(t.owners)"),
+        account("t.account = ?"),
+        rule(concat!("t.kind = 'finding' AND ", is_rule!("t.name"))),
+    ],
+    sorts: &[Sort { name: "newest", keys: &[("t.at", "timestamptz"), ("t.id", "bigint")], is_descending: true }],
+    row: PhantomData,
+};
+pub const CHANGE_KINDS: &[&str] = &["finding", "repository", "stack", "resource", "export", "suppression", "library"];
+
+/// The waiver `t` waives a finding `f` that meets the condition.
+macro_rules! waives {
+    ($condition:literal) => {
+        concat!(
+            "EXISTS (SELECT FROM findings f WHERE f.waiver IS NOT NULL AND f.waiver ->> 'id' = t.id::text AND ",
+            $condition,
+            ")"
+        )
+    };
+}
+
+pub static WAIVERS: List<Waiver> = List {
+    table: "waivers",
+    extras: "(SELECT jsonb_build_object('findings', count(*)) FROM findings WHERE waiver IS NOT NULL AND waiver ->> 'id' = t.id::text)",
+    filters: &[
+        Filter {
+            default: Some("active"),
+            ..Filter::new("state", "Whether it holds", "? IN (t.state, 'all')")
+                .one_of(&["active", "expired", "revoked", "all"])
+        },
+        Filter::new("unused", "Whether it waives no finding", concat!("?::boolean <> ", waives!("true")))
+            .one_of(YES_OR_NO),
+        Filter { sql: "fits(?, t.repo)", ..REPO },
+        search!("t.reason, t.created_by, t.rule, t.repo, t.fingerprint"),
+    ],
+    facets: &[owner(waives!("? = ANY(f.owners)")), account(waives!("f.account = ?")), rule("fits(?, t.rule)")],
+    sorts: &[NEWEST, ascending("expiry", &[("t.expires_at", "timestamptz"), ("t.id", "bigint")])],
     row: PhantomData,
 };
 
 pub static REMOVED: List<RemovedStack> =
-    inventory("removed", &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), ACCOUNT, REGION]);
+    inventory("removed", &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION], OF_STACK);
 
-pub static SYNTHESES: List<SynthesisRow> =
-    plain("syntheses", &[REPO, ASSEMBLY], &[ascending("repo", &[("t.repo", "text"), ("t.assembly", "text")])]);
+pub static SYNTHESES: List<SynthesisRow> = List {
+    facets: OF_REPOSITORY,
+    ..plain("syntheses", &[REPO, ASSEMBLY], &[ascending("repo", &[("t.repo", "text"), ("t.assembly", "text")])])
+};
 
-pub static JOBS: List<Job> = plain(
+pub static JOBS: List<Job> = List { facets: OF_REPOSITORY, ..plain(
     "(SELECT id, task_identifier AS kind, substring(queue_name FROM '^scan:(.*)') AS repo, attempts, run_at, last_error,
           CASE WHEN locked_at IS NOT NULL THEN 'running' WHEN attempts > 0 THEN 'retrying' ELSE 'queued' END AS state,
           (SELECT activity FROM scan_progress WHERE repo = substring(queue_name FROM 6) AND locked_at IS NOT NULL) AS activity
       FROM graphile_worker.jobs WHERE attempts < max_attempts OR locked_at IS NOT NULL)",
     &[REPO, Filter::new("kind", "The kind of job", "t.kind = ?"), Filter::new("state", "Where the job is", "t.state = ?").one_of(&["running", "queued", "retrying"])],
-    &[ascending("state", &[("t.state <> 'running'", "boolean"), ("t.id", "bigint")])],
-);
+    &[ascending("state", &[("t.state <> 'running'", "boolean"), ("t.id", "bigint")])]) };
 
 pub static USERS: List<User> = plain("users", &[], &[BY_NAME]);
 
@@ -222,6 +327,8 @@ pub static TOKENS: List<Token> = plain("tokens", &[], &[BY_NAME]);
 pub static AUDIT_LOG: List<AuditEntry> = plain(
     "audit_log",
     &[
+        FROM,
+        TO,
         Filter::new("actor", "Who did it", "t.actor = ?"),
         Filter::new("action", "What was done", "t.action = ?"),
         search!("t.actor, t.action, t.subject, t.detail"),
@@ -231,20 +338,23 @@ pub static AUDIT_LOG: List<AuditEntry> = plain(
 
 const CELL_STATE: Filter = Filter::new("state", "The cell's state", "t.state = ?").one_of(CellState::WORDS);
 
-pub static CELLS: List<RecordedCell> = plain(
-    "cells",
-    &[
+pub static CELLS: List<RecordedCell> = List {
+    table: "cells",
+    extras: NO_EXTRAS,
+    filters: &[
         REPO,
         ASSEMBLY,
         STACK,
-        ACCOUNT,
         REGION,
         CELL_STATE,
         Filter::new("key", "The cell's key", "t.key = ?"),
         Filter::new("row", "The row's key", "t.row = ?"),
+        search!("t.repo, t.label"),
     ],
-    &[ascending("state", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.key", "text")])],
-);
+    facets: facets_of_part!("owners_of(t.repo, t.assembly, t.stack)", "f.stack = t.stack"),
+    sorts: &[ascending("state", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.key", "text")])],
+    row: PhantomData,
+};
 
 pub static CELL_EVENTS: List<Event> =
     plain("cell_events", &[Filter::new("key", "The cell's key", "t.cell = ?")], &[NEWEST]);
@@ -257,30 +367,41 @@ pub static MATRIX: List<MatrixRow> = List {
     filters: &[
         REPO,
         Filter { sql: "? = ANY(t.states)", ..CELL_STATE },
-        Filter { sql: "? = ANY(t.accounts)", ..ACCOUNT },
+
         Filter { sql: "? = ANY(t.regions)", ..REGION },
-        search!("t.repo, t.label"),
-    ],
-    sorts: &[ascending("worst", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.label", "text"), ("t.row", "text")])],
+        search!("t.repo, t.label")], facets: &[
+owner("EXISTS (SELECT FROM cells c WHERE c.row = t.row AND ? = ANY(owners_of(c.repo, c.assembly, c.stack)))"),
+account("? = ANY(t.accounts)"),
+has_finding!("f.repo = t.repo AND f.stack IN (SELECT stack FROM cells c WHERE c.row = t.row)")], sorts: &[ascending("worst", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.label", "text"), ("t.row", "text")])],
     row: PhantomData,
 };
 
 pub static ENVIRONMENTS: List<EnvironmentRow> = plain(
     "(SELECT account, region, name, failure, attempted_at, read_at FROM environments)",
-    &[ACCOUNT, REGION],
+    &[account("t.account = ?"), REGION],
     &[ascending("account", &[("t.account", "text"), ("t.region", "text")])],
 );
 
-pub static EDGES: List<Edge> = plain(
-    "edges",
-    &[
+pub static EDGES: List<Edge> = List {
+    table: "edges",
+    extras: NO_EXTRAS,
+    facets: &[
+        owner(
+            "? = ANY(owners_of(t.producer ->> 'repo', t.producer ->> 'assembly', t.producer ->> 'stack')
+            || owners_of(t.consumer ->> 'repo', t.consumer ->> 'assembly', t.consumer ->> 'stack'))",
+        ),
+        account("? IN (t.producer ->> 'account', t.consumer ->> 'account')"),
+        has_finding!("f.export = t.target ->> 'name'"),
+    ],
+    filters: &[
         Filter::new("kind", "How it is read", "t.target ->> 'kind' = ?").one_of(&["export", "output", "parameter"]),
         Filter::new("name", "The export's exact name", "t.target ->> 'name' = ?"),
         Filter { sql: "? IN (t.producer ->> 'repo', t.consumer ->> 'repo')", ..REPO },
         search!("t.target ->> 'name', t.target ->> 'key', t.producer ->> 'name', t.consumer ->> 'name'"),
     ],
-    &[ascending("target", &[("t.seq", "integer")])],
-);
+    sorts: &[ascending("target", &[("t.seq", "integer")])],
+    row: PhantomData,
+};
 
 pub static DEPLOYS: List<Deploy> = List {
     table: "deploys",
@@ -291,8 +412,10 @@ pub static DEPLOYS: List<Deploy> = List {
     filters: &[
         Filter::new("id", "The deploy's number", "t.id = CASE WHEN ? ~ '^[0-9]{1,18}$' THEN (?)::text::bigint END"),
         Filter { sql: "t.request ->> 'repo' = ?", ..REPO },
-        Filter::new("state", "Where it stands", "t.state = ?").one_of(DeployState::WORDS),
-    ],
+        Filter::new("state", "Where it stands", "t.state = ?").one_of(DeployState::WORDS)], facets: &[
+owner(among!("t.request ->> 'repo'", "owners")),
+account("t.plan -> 'steps' @> jsonb_build_array(jsonb_build_object('account', ?))"),
+has_finding!("f.repo = t.request ->> 'repo'")],
     sorts: &[NEWEST],
     row: PhantomData,
 };

@@ -1,10 +1,14 @@
 //! The record in Postgres. All SQL is in this module.
 
+pub mod announcements;
 mod audit_log;
+mod changes;
 pub mod cluster;
 pub mod deploys;
+pub mod dossier;
 mod drift;
 mod environments;
+mod filters;
 mod findings;
 mod fleet;
 mod grants;
@@ -13,6 +17,7 @@ mod json;
 pub mod lists;
 mod overview;
 pub mod paging;
+mod params;
 pub mod queue;
 mod report;
 pub mod rows;
@@ -22,7 +27,9 @@ mod sessions;
 mod sources;
 mod templates;
 mod tokens;
+mod totals;
 mod users;
+pub mod waivers;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -33,6 +40,7 @@ use anyhow::{Context, Result};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgPool};
 
+pub use filters::moment;
 pub use overview::{Counts, Overview, TrendPoint};
 pub use scans::{Attempt, Location, Results};
 pub use sessions::Identity;

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::Store;
 
-/// Open findings by severity, and those that could not be rechecked.
+/// Open findings that are not waived, by severity, and those that could not be rechecked.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
     pub critical: i64,
@@ -25,6 +25,7 @@ pub struct Overview {
     pub stacks: i64,
     pub stale_exports: i64,
     pub unchecked: i64,
+    pub waived: i64,
     #[serde(flatten)]
     pub findings: Counts,
     /// The last successful scan of the repository that has waited longest for one.
@@ -64,7 +65,7 @@ impl Counts {
 impl Store {
     pub async fn overview(&self) -> sqlx::Result<Overview> {
         let query = sqlx::query_scalar(
-            "WITH by_repo AS (SELECT rule, severity, count(*) FROM findings WHERE state = 'open' GROUP BY 1, 2, repo),
+            "WITH by_repo AS (SELECT rule, severity, count(*) FROM findings WHERE is_counted GROUP BY 1, 2, repo),
                   by_rule AS (SELECT rule, severity, sum(count) AS findings, count(*) AS repositories
                               FROM by_repo GROUP BY 1, 2),
                   recent AS (SELECT * FROM finding_counts WHERE at >= coalesce(
@@ -78,7 +79,7 @@ impl Store {
                      coalesce(sum(stale_exports), 0) AS stale_exports, coalesce(sum(unchecked), 0) AS unchecked,
                      coalesce(sum(critical), 0) AS critical, coalesce(sum(high), 0) AS high,
                      coalesce(sum(medium), 0) AS medium, coalesce(sum(low), 0) AS low,
-                     coalesce(sum(unconfirmed), 0) AS unconfirmed,
+                     coalesce(sum(unconfirmed), 0) AS unconfirmed, coalesce(sum(waived), 0) AS waived,
                      (SELECT coalesce(json_agg(by_rule ORDER BY findings DESC, rule), '[]') FROM by_rule) AS rules,
                      (SELECT coalesce(json_agg(trend ORDER BY at), '[]') FROM trend) AS trend
                  FROM repositories) totals",

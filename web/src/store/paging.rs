@@ -1,19 +1,29 @@
 //! Filters, sorts and pages any list. A list is described once, for its page, its API route and its documentation.
 
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::AssertSqlSafe;
 use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
+use tokio::sync::{Semaphore, mpsc};
 
 use super::Store;
+pub use super::params::Params;
 
 pub const DEFAULT_LIMIT: usize = 100;
 pub const MAX_LIMIT: usize = 1000;
+/// Counting stops here, so that a page costs the same in a fleet of any size.
+pub const MAX_COUNT: i64 = 1001;
+/// A download whose reader takes nothing for this long is given up.
+const STALL: Duration = Duration::from_secs(60);
+
+/// Each download has a connection of its own, so that slow readers cannot starve the pages.
+static DOWNLOADS: Semaphore = Semaphore::const_new(8);
 
 /// The table is called `t` in every piece of SQL here.
 pub struct List<T> {
@@ -21,6 +31,8 @@ pub struct List<T> {
     /// JSON added to each row. It is worked out only for the rows of the page.
     pub extras: &'static str,
     pub filters: &'static [Filter],
+    /// By owner, account and rule, for a list about the fleet.
+    pub facets: &'static [Filter],
     /// The first is the default.
     pub sorts: &'static [Sort],
     pub row: PhantomData<fn() -> T>,
@@ -35,6 +47,8 @@ pub struct Filter {
     /// The values allowed; any, if there are none.
     pub choices: &'static [&'static str],
     pub default: Option<&'static str>,
+    /// Turns what was typed into the value, or says what it must be.
+    pub clean: fn(&str) -> Result<String, &'static str>,
 }
 
 pub struct Sort {
@@ -43,10 +57,6 @@ pub struct Sort {
     pub keys: &'static [(&'static str, &'static str)],
     pub is_descending: bool,
 }
-
-/// A list's parameters, as they stand in a URL.
-#[derive(Clone, Default)]
-pub struct Params(BTreeMap<String, String>);
 
 #[derive(Serialize)]
 pub struct Page<T> {
@@ -64,59 +74,11 @@ pub enum ListError {
 
 impl Filter {
     pub const fn new(name: &'static str, description: &'static str, sql: &'static str) -> Self {
-        Self { name, description, sql, choices: &[], default: None }
+        Self { name, description, sql, choices: &[], default: None, clean: |it| Ok(it.to_owned()) }
     }
 
     pub const fn one_of(self, choices: &'static [&'static str]) -> Self {
         Self { choices, ..self }
-    }
-}
-
-impl Params {
-    pub fn parse(query: &str) -> Result<Self, ListError> {
-        let mut params = BTreeMap::new();
-        for (name, value) in url::form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
-            if params.insert(name.to_string(), value.into_owned()).is_some() {
-                return Err(ListError::BadParameter(format!("`{name}` is given twice")));
-            }
-        }
-        Ok(Self(params))
-    }
-
-    pub fn of(pairs: &[(&str, &str)]) -> Self {
-        pairs.iter().fold(Self::default(), |params, (name, value)| params.with(name, value))
-    }
-
-    /// Ignoring a mistyped parameter would answer a different question.
-    pub fn allow_only(&self, known: &[&str]) -> Result<(), ListError> {
-        let unknown = self.0.keys().find(|name| !known.contains(&name.as_str()));
-        let error =
-            |name| ListError::BadParameter(format!("there is no parameter `{name}`; there are: {}", known.join(", ")));
-        unknown.map_or(Ok(()), |name| Err(error(name)))
-    }
-
-    /// The value of `name`, or the empty string.
-    pub fn get(&self, name: &str) -> &str {
-        self.0.get(name).map_or("", String::as_str)
-    }
-
-    /// The same parameters from the first page on, with one changed. An empty value removes it.
-    pub fn with(&self, name: &str, value: &str) -> Self {
-        self.within("cursor", "").within(name, value)
-    }
-
-    /// The same, staying on the page.
-    pub fn within(&self, name: &str, value: &str) -> Self {
-        let mut params = self.0.clone();
-        params.insert(name.to_owned(), value.to_owned());
-        params.retain(|_, value| !value.is_empty());
-        Self(params)
-    }
-}
-
-impl std::fmt::Display for Params {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish())
     }
 }
 
@@ -127,6 +89,8 @@ struct Conditions {
     values: Vec<String>,
 }
 
+type Query<'a, O> = sqlx::query::QueryAs<'a, sqlx::Postgres, O, sqlx::postgres::PgArguments>;
+
 impl Conditions {
     fn bind(&mut self, value: &str) -> String {
         self.values.push(super::json::storable(value));
@@ -136,19 +100,33 @@ impl Conditions {
     fn clause(&self) -> String {
         if self.sql.is_empty() { "true".to_owned() } else { self.sql.join(" AND ") }
     }
+
+    /// It is planned afresh for these values, which lets Postgres drop the branches of a filter that they rule out.
+    fn query<O: for<'r> sqlx::FromRow<'r, sqlx::postgres::PgRow>>(self, sql: String) -> Query<'static, O> {
+        self.values
+            .into_iter()
+            .fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(value))
+            .persistent(false)
+    }
 }
 
 impl<T> List<T> {
+    pub fn every_filter(&self) -> impl Iterator<Item = &'static Filter> + use<T> {
+        self.filters.iter().chain(self.facets)
+    }
+
     fn conditions(&self, params: &Params) -> Result<Conditions, ListError> {
-        let known: Vec<&str> = self.filters.iter().map(|it| it.name).chain(["sort", "limit", "cursor"]).collect();
+        let known: Vec<&str> = self.every_filter().map(|it| it.name).chain(["sort", "limit", "cursor"]).collect();
         params.allow_only(&known)?;
         let mut conditions = Conditions::default();
-        for filter in self.filters {
-            let Some(value) = params.0.get(filter.name).map(String::as_str).or(filter.default) else { continue };
+        for filter in self.every_filter() {
+            let Some(value) = params.given(filter.name).or(filter.default) else { continue };
             if !filter.choices.is_empty() && !filter.choices.contains(&value) {
                 return Err(not_one_of(filter.name, filter.choices));
             }
-            let placeholder = conditions.bind(value);
+            let cleaned = (filter.clean)(value)
+                .map_err(|wanted| ListError::BadParameter(format!("`{}` must be {wanted}", filter.name)))?;
+            let placeholder = conditions.bind(&cleaned);
             conditions.sql.push(format!("({})", filter.sql.replace('?', &placeholder)));
         }
         Ok(conditions)
@@ -157,6 +135,41 @@ impl<T> List<T> {
     fn sort(&self, params: &Params) -> Result<&Sort, ListError> {
         let found = self.sorts.iter().find(|sort| ["", sort.name].contains(&params.get("sort")));
         found.ok_or_else(|| not_one_of("sort", &self.sorts.iter().map(|sort| sort.name).collect::<Vec<_>>()))
+    }
+}
+
+impl<T: DeserializeOwned + Send + Unpin + 'static> List<T> {
+    /// Gives each row with its cursor.
+    fn select(&self, params: &Params, limit: Option<usize>) -> Result<Query<'static, (Json<T>, String)>, ListError> {
+        let (mut conditions, sort) = (self.conditions(params)?, self.sort(params)?);
+        let keys =
+            |suffix: &str| sort.keys.iter().map(|(key, _)| format!("({key}){suffix}")).collect::<Vec<_>>().join(", ");
+        if let Some(cursor) = params.given("cursor") {
+            let json = BASE64_URL_SAFE_NO_PAD.decode(cursor).map_err(|_| bad_cursor())?;
+            let values: Vec<String> = serde_json::from_slice(&json).map_err(|_| bad_cursor())?;
+            if values.len() != sort.keys.len() {
+                return Err(bad_cursor());
+            }
+            let typed =
+                values.iter().zip(sort.keys).map(|(value, (_, kind))| format!("{}::{kind}", conditions.bind(value)));
+            let (typed, after) = (typed.collect::<Vec<_>>().join(", "), if sort.is_descending { '<' } else { '>' });
+            conditions.sql.push(format!("({}) {after} ({typed})", keys("")));
+        }
+        let order = keys(if sort.is_descending { " DESC" } else { "" });
+        let sql = format!(
+            "SELECT to_jsonb(t) || {}, json_build_array({})::text
+            FROM (SELECT * FROM {} t WHERE {} ORDER BY {order} LIMIT {}) t ORDER BY {order}",
+            self.extras,
+            keys("::text"),
+            self.table,
+            conditions.clause(),
+            limit.map_or("ALL".to_owned(), |it| it.to_string()),
+        );
+        Ok(conditions.query(sql))
+    }
+
+    pub(super) async fn all(&self, connection: &mut PgConnection, params: &Params) -> Result<Vec<T>, ListError> {
+        Ok(self.select(params, None)?.fetch_all(connection).await?.into_iter().map(|(Json(row), _)| row).collect())
     }
 }
 
@@ -173,59 +186,49 @@ impl Store {
     where
         T: DeserializeOwned + Send + Unpin + 'static,
     {
-        let (mut conditions, sort) = (list.conditions(params)?, list.sort(params)?);
-        let limit = params.0.get("limit").map_or(Some(DEFAULT_LIMIT), |limit| limit.parse().ok());
+        let limit = params.given("limit").map_or(Some(DEFAULT_LIMIT), |limit| limit.parse().ok());
         let limit = limit.filter(|limit| (1..=MAX_LIMIT).contains(limit));
         let limit = limit.ok_or_else(|| ListError::BadParameter(format!("`limit` must be from 1 to {MAX_LIMIT}")))?;
-        let keys =
-            |suffix: &str| sort.keys.iter().map(|(key, _)| format!("({key}){suffix}")).collect::<Vec<_>>().join(", ");
-        if let Some(cursor) = params.0.get("cursor") {
-            let json = BASE64_URL_SAFE_NO_PAD.decode(cursor).map_err(|_| bad_cursor())?;
-            let values: Vec<String> = serde_json::from_slice(&json).map_err(|_| bad_cursor())?;
-            if values.len() != sort.keys.len() {
-                return Err(bad_cursor());
-            }
-            let typed =
-                values.iter().zip(sort.keys).map(|(value, (_, kind))| format!("{}::{kind}", conditions.bind(value)));
-            let (typed, after) = (typed.collect::<Vec<_>>().join(", "), if sort.is_descending { '<' } else { '>' });
-            conditions.sql.push(format!("({}) {after} ({typed})", keys("")));
-        }
-
-        let order = keys(if sort.is_descending { " DESC" } else { "" });
-        let sql = format!(
-            "SELECT to_jsonb(t) || {}, json_build_array({})::text
-             FROM (SELECT * FROM {} t WHERE {} ORDER BY {order} LIMIT {}) t ORDER BY {order}",
-            list.extras,
-            keys("::text"),
-            list.table,
-            conditions.clause(),
-            limit + 1,
-        );
-        let query = conditions.values.iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(value));
-        let mut rows: Vec<(Json<T>, String)> =
-            query.persistent(false).fetch_all(&self.pool).await.map_err(|error| {
-                let is_bad_value =
-                    error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code.starts_with("22"));
-                if is_bad_value && params.0.contains_key("cursor") { bad_cursor() } else { error.into() }
-            })?;
+        let mut rows = list.select(params, Some(limit + 1))?.fetch_all(&self.pool).await.map_err(|error| {
+            let is_bad_value =
+                error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code.starts_with("22"));
+            if is_bad_value && params.given("cursor").is_some() { bad_cursor() } else { error.into() }
+        })?;
         let next = (rows.len() > limit).then(|| BASE64_URL_SAFE_NO_PAD.encode(&rows[limit - 1].1));
         rows.truncate(limit);
         Ok(Page { items: rows.into_iter().map(|(Json(row), _)| row).collect(), next })
     }
 
-    /// Every page.
     pub async fn all<T>(&self, list: &List<T>, params: &Params) -> Result<Vec<T>, ListError>
     where
         T: DeserializeOwned + Send + Unpin + 'static,
     {
-        let (params, mut items, mut cursor) =
-            (params.with("limit", &MAX_LIMIT.to_string()), Vec::new(), Some(String::new()));
-        while let Some(from) = cursor {
-            let page = self.page(list, &params.within("cursor", &from)).await?;
-            items.extend(page.items);
-            cursor = page.next;
-        }
-        Ok(items)
+        list.all(&mut *self.pool.acquire().await?, params).await
+    }
+
+    /// Every row as of one moment, no faster than it is taken. `Ok(None)` ends a whole list, and nothing else does.
+    pub async fn stream<T>(
+        &self,
+        list: &List<T>,
+        params: &Params,
+    ) -> Result<mpsc::Receiver<sqlx::Result<Option<T>>>, ListError>
+    where
+        T: DeserializeOwned + Send + Unpin + 'static,
+    {
+        let (query, (sender, receiver)) = (list.select(params, None)?, mpsc::channel(256));
+        let turn = DOWNLOADS.acquire().await;
+        let mut connection = self.pool.connect_options().connect().await?;
+        tokio::spawn(async move {
+            let (_turn, mut rows) = (turn, query.fetch(&mut connection));
+            loop {
+                let next = rows.next().await.transpose().map(|row| row.map(|(Json(row), _)| row));
+                let is_last = !matches!(next, Ok(Some(_)));
+                if sender.send_timeout(next, STALL).await.is_err() || is_last {
+                    break;
+                }
+            }
+        });
+        Ok(receiver)
     }
 
     pub async fn first<T>(&self, list: &List<T>, params: &Params) -> Result<Option<T>, ListError>
@@ -235,10 +238,27 @@ impl Store {
         Ok(self.page(list, &params.with("limit", "1")).await?.items.pop())
     }
 
+    /// Up to `MAX_COUNT`.
     pub async fn count<T>(&self, list: &List<T>, params: &Params) -> Result<i64, ListError> {
         let conditions = list.conditions(params)?;
-        let sql = AssertSqlSafe(format!("SELECT count(*) FROM {} t WHERE {}", list.table, conditions.clause()));
-        let query = conditions.values.iter().fold(sqlx::query_scalar(sql), |query, value| query.bind(value));
-        Ok(query.persistent(false).fetch_one(&self.pool).await?)
+        let sql = format!(
+            "SELECT count(*) FROM (SELECT FROM {} t WHERE {} LIMIT {MAX_COUNT}) counted",
+            list.table,
+            conditions.clause()
+        );
+        let (count,) = conditions.query(sql).fetch_one(&self.pool).await?;
+        Ok(count)
+    }
+
+    /// How many rows have each value of `column`.
+    pub async fn tally<T>(
+        &self,
+        list: &List<T>,
+        params: &Params,
+        column: &'static str,
+    ) -> Result<Vec<(Option<String>, i64)>, ListError> {
+        let conditions = list.conditions(params)?;
+        let sql = format!("SELECT t.{column}, count(*) FROM {} t WHERE {} GROUP BY 1", list.table, conditions.clause());
+        Ok(conditions.query(sql).fetch_all(&self.pool).await?)
     }
 }

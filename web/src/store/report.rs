@@ -1,26 +1,29 @@
 //! Reads the record back as a report.
 
-use cdkfleet_audit::report::{Report, Unchecked};
+use cdkfleet_audit::report::{Finding, Report, Unchecked};
 use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use super::Store;
+use super::{Store, findings};
 
+pub(super) const SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 const IN_REPOS: &str = "($1::text[] IS NULL OR repo = ANY($1))";
 
 impl Store {
     /// The recorded state of `repos`, or of all repositories, as of one moment.
     pub async fn report(&self, repos: Option<&[String]>, with_resources: bool) -> sqlx::Result<Report> {
-        let mut snapshot = self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+        self.expire_waivers().await?;
+        let mut snapshot = self.pool.begin_with(SNAPSHOT).await?;
         let mut report = Report {
             assemblies: rows_where(&mut snapshot, "assemblies", IN_REPOS, repos).await?,
             stacks: rows_where(&mut snapshot, "stacks", IN_REPOS, repos).await?,
             exports: rows_where(&mut snapshot, "judged_exports", IN_REPOS, repos).await?,
             imports: rows_where(&mut snapshot, "imports", IN_REPOS, repos).await?,
             unchecked: rows_where(&mut snapshot, "unchecked", IN_REPOS, repos).await?,
-            findings: rows_where(&mut snapshot, "findings", &format!("state = 'open' AND {IN_REPOS}"), repos).await?,
+            suppressions: rows_where(&mut snapshot, "suppressions", IN_REPOS, repos).await?,
+            findings: findings_where(&mut snapshot, &format!("state = 'open' AND {IN_REPOS}"), repos).await?,
             removed: rows_where(&mut snapshot, "removed", IN_REPOS, repos).await?,
             ..Report::default()
         };
@@ -42,6 +45,32 @@ pub(super) async fn rows_where<T: DeserializeOwned + Send + Unpin + 'static>(
     condition: &str,
     keys: Option<&[String]>,
 ) -> sqlx::Result<Vec<T>> {
-    let query = sqlx::query_scalar(AssertSqlSafe(format!("SELECT to_json(t) FROM {table} t WHERE {condition}")));
-    query.bind(keys).persistent(false).fetch(connection).map_ok(|Json(row)| row).try_collect().await
+    rows(connection, format!("SELECT to_json(t) FROM {table} t WHERE {condition}"), keys).await
+}
+
+pub(super) async fn findings_where(
+    connection: &mut PgConnection,
+    condition: &str,
+    keys: Option<&[String]>,
+) -> sqlx::Result<Vec<Finding>> {
+    rows(
+        connection,
+        format!("SELECT to_jsonb(t) - 'evidence' || {} FROM findings t WHERE {condition}", findings::AS_OF_NOW),
+        keys,
+    )
+    .await
+}
+
+async fn rows<T: DeserializeOwned + Send + Unpin + 'static>(
+    connection: &mut PgConnection,
+    sql: String,
+    keys: Option<&[String]>,
+) -> sqlx::Result<Vec<T>> {
+    sqlx::query_scalar(AssertSqlSafe(sql))
+        .bind(keys)
+        .persistent(false)
+        .fetch(connection)
+        .map_ok(|Json(row)| row)
+        .try_collect()
+        .await
 }

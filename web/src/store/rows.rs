@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cdkfleet_audit::live::Cell;
-use cdkfleet_audit::report::{Export, Finding, Party};
+use cdkfleet_audit::report::{Export, Finding, Gate, Party, Severity};
 use cdkfleet_audit::word_enum;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,9 @@ pub struct Repository {
     pub stacks: i64,
     pub stale_exports: i64,
     pub unchecked: i64,
+    pub waived: i64,
+    pub owners: Vec<String>,
+    pub accounts: Vec<String>,
     #[serde(flatten)]
     pub findings: Counts,
 }
@@ -63,10 +66,17 @@ pub struct RecordedFinding {
     pub reopened_at: Option<DateTime<Utc>>,
 }
 
+impl RecordedFinding {
+    pub fn may_be_waived(&self) -> bool {
+        self.state != FindingState::Fixed && self.finding.gate != Gate::Refuse && self.finding.waiver.is_none()
+    }
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Event {
     pub at: DateTime<Utc>,
-    /// For a finding: `opened`, `fixed`, `reopened`, `unconfirmed` or `confirmed`. For a cell: its new state.
+    /// For a finding: `opened`, `fixed`, `reopened`, `unconfirmed`, `confirmed`, `waived` or `returned`.
+    /// For a cell: its new state.
     pub event: String,
 }
 
@@ -114,6 +124,8 @@ pub struct Job {
 pub struct User {
     pub name: String,
     pub role: Role,
+    /// For single sign-on, the issuer and its id for the person.
+    pub subject: Option<String>,
     pub created_at: DateTime<Utc>,
 }
 
@@ -164,4 +176,38 @@ pub struct EnvironmentRow {
     pub attempted_at: DateTime<Utc>,
     /// When it was last read whole.
     pub read_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub at: DateTime<Utc>,
+    pub repo: String,
+    /// `finding`, `repository`, `stack`, `resource`, `export`, `suppression` or `library`.
+    pub kind: String,
+    /// For a finding, its event. Otherwise `added`, `removed`, `changed`, or `unreadable` and `readable` for what a scan
+    /// lost sight of or could see again.
+    pub change: String,
+    pub assembly: Option<String>,
+    pub stack: Option<String>,
+    /// For a finding, its rule.
+    pub name: String,
+    pub detail: Option<String>,
+    pub account: Option<String>,
+    pub owners: Vec<String>,
+    /// The commit of the scan that saw it.
+    pub commit: Option<String>,
+    pub fingerprint: Option<String>,
+    pub severity: Option<Severity>,
+}
+
+/// A team or a person, with their findings.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Owner {
+    pub name: String,
+    pub repositories: i64,
+    /// What could not be checked in those repositories.
+    pub unchecked: i64,
+    pub waived: i64,
+    #[serde(flatten)]
+    pub findings: Counts,
 }

@@ -10,10 +10,21 @@ use sqlx::{AssertSqlSafe, FromRow, PgConnection};
 
 use super::findings::{self, Scope};
 use super::rows::SynthesisRow;
-use super::{Store, audit_log, fleet, history, json, templates};
+use super::totals::refresh_totals;
+use super::{Store, audit_log, changes, fleet, history, json, templates};
 
-pub(super) const INVENTORY: [&str; 9] =
-    ["assemblies", "stacks", "resources", "outputs", "exports", "imports", "unchecked", "removed", "blind_spots"];
+pub(super) const INVENTORY: [&str; 10] = [
+    "assemblies",
+    "stacks",
+    "resources",
+    "outputs",
+    "exports",
+    "imports",
+    "unchecked",
+    "removed",
+    "suppressions",
+    "blind_spots",
+];
 
 #[derive(Clone, FromRow)]
 pub struct Location {
@@ -60,6 +71,7 @@ impl Rows {
             json::batches(&with_evidence(&report.imports, |import| &import.by))?,
             json::batches(&report.unchecked)?,
             json::batches(&report.removed)?,
+            json::batches(&report.suppressions)?,
             json::batches(blind_spots)?,
         ];
         Ok(Self { tables, seen: findings::Seen::new(&report.findings)? })
@@ -114,7 +126,7 @@ impl Store {
         sqlx::query(
             "WITH scan AS (INSERT INTO scans (repo, started_at, outcome, commit) VALUES ($1, $2, $3, $5)),
                   failure AS (DELETE FROM unchecked WHERE repo = $1 AND seq = 0)
-             UPDATE repositories SET digest = $4, commit = $5, inputs = $6, pushed_for = $7, pushed_by = $8,
+             UPDATE repositories SET digest = $4, previous_commit = commit, commit = $5, inputs = $6, pushed_for = $7, pushed_by = $8,
                  previous_scan_at = scanned_at, scanned_at = now(), failure = NULL, scanned_location = location
              WHERE name = $1",
         )
@@ -130,6 +142,7 @@ impl Store {
         .await?;
 
         if is_changed {
+            let before = changes::Before::of(&mut transaction, repo, previous.digest.is_some()).await?;
             if pushed_by.is_none() && (previous.digest.is_some() || !results.syntheses.is_empty()) {
                 // The name may now stand for another repository, whose stacks were never this one's to remove.
                 if previous.scanned_location.as_ref() != Some(&attempt.repository.location) {
@@ -147,6 +160,7 @@ impl Store {
                     insert(&mut transaction, table, repo, *first, rows).await?;
                 }
             }
+            before.note_changes(&mut transaction, repo).await?;
             fleet::queue_names(&mut transaction, repo).await?;
             findings::reconcile(&mut transaction, Scope::Repository(repo), &rows.seen).await?;
         }
@@ -205,7 +219,8 @@ impl Store {
             sqlx::query("DELETE FROM repositories WHERE name = $1").bind(repo).execute(&mut *transaction).await?;
         clear_inventory(&mut transaction, repo).await?;
         let others = sqlx::query_scalar(
-            "WITH edges AS (DELETE FROM edges WHERE $1 IN (producer ->> 'repo', consumer ->> 'repo'))
+            "WITH edges AS (DELETE FROM edges WHERE $1 IN (producer ->> 'repo', consumer ->> 'repo')),
+                changes AS (DELETE FROM changes WHERE repo = $1)
              DELETE FROM findings WHERE source = 'drift' AND 'aws:' || account || '/' || region = $1 RETURNING repo",
         );
         let others: Vec<String> = others.bind(repo).fetch_all(&mut *transaction).await?;
@@ -268,21 +283,4 @@ pub(super) async fn insert(
               jsonb_populate_record(NULL::{table}, fields || jsonb_build_object('repo', $1, 'seq', $2 + position)) filled"
     );
     sqlx::query(AssertSqlSafe(sql)).bind(repo).bind(first).bind(rows).execute(connection).await.map(drop)
-}
-
-pub(super) async fn refresh_totals(connection: &mut PgConnection, repos: &[String]) -> sqlx::Result<()> {
-    let update = sqlx::query(
-        "UPDATE repositories r SET
-            assemblies = (SELECT count(*) FROM assemblies WHERE repo = r.name),
-            stacks = (SELECT count(*) FROM stacks WHERE repo = r.name),
-            stale_exports = (SELECT count(*) FROM exports WHERE repo = r.name AND stale),
-            unchecked = (SELECT count(*) FROM unchecked WHERE repo = r.name),
-            unconfirmed = (SELECT count(*) FROM findings WHERE repo = r.name AND state = 'unconfirmed'),
-            (critical, high, medium, low) = (
-                SELECT count(*) FILTER (WHERE rank = 0), count(*) FILTER (WHERE rank = 1),
-                       count(*) FILTER (WHERE rank = 2), count(*) FILTER (WHERE rank = 3)
-                FROM findings WHERE repo = r.name AND state = 'open')
-         WHERE name = ANY($1)",
-    );
-    update.bind(repos).execute(connection).await.map(drop)
 }

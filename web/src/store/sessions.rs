@@ -42,7 +42,7 @@ impl Store {
     }
 
     pub async fn password_hash(&self, name: &str) -> sqlx::Result<Option<String>> {
-        sqlx::query_scalar("SELECT password_hash FROM users WHERE name = $1")
+        sqlx::query_scalar("SELECT password_hash FROM users WHERE name = $1 AND subject IS NULL")
             .bind(folded(name))
             .fetch_optional(&self.pool)
             .await

@@ -25,8 +25,9 @@ impl Store {
                             FROM jsonb_array_elements($2::jsonb) WITH ORDINALITY AS listed (spec, position)),
                   due AS (SELECT * FROM given WHERE NOT EXISTS (
                               SELECT FROM sources s WHERE (s.name, s.spec, s.origin) = (given.name, given.spec, $1))),
-                  known AS (INSERT INTO repositories (name, location, team, unchecked)
-                            SELECT name, location, spec ->> 'team', 1 FROM due ORDER BY name
+                  known AS (INSERT INTO repositories (name, location, team, unchecked, owners)
+                            SELECT name, location, spec ->> 'team', 1, array_remove(ARRAY[spec ->> 'team'], NULL)
+                    FROM due ORDER BY name
                             ON CONFLICT (name) DO UPDATE SET team = excluded.team
                             RETURNING name, digest IS NULL AND failure IS NULL AS is_new),
                   noted AS (INSERT INTO unchecked (repo, seq, path, reason)
@@ -43,6 +44,7 @@ impl Store {
     /// Stops scanning every source that is neither in `kept` nor from the command line. Their records stay.
     pub async fn retire_sources(&self, actor: &str, kept: &[String]) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
+        super::fleet::hold_off_judging(&mut transaction).await?;
         let retire = sqlx::query_scalar(
             "WITH gone AS (DELETE FROM sources WHERE origin <> 'command' AND name <> ALL($1) RETURNING name),
                   noted AS (INSERT INTO unchecked (repo, seq, path, reason) SELECT name, 0, '.', $2 FROM gone
@@ -54,7 +56,7 @@ impl Store {
         for name in &retired {
             audit_log::append(&mut transaction, actor, "repo.retire", name, "").await?;
         }
-        super::scans::refresh_totals(&mut transaction, &retired).await?;
+        super::totals::refresh_totals(&mut transaction, &retired).await?;
         transaction.commit().await
     }
 

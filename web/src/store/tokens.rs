@@ -27,7 +27,8 @@ impl Store {
             "a token lasts for some time, and at most two years",
         )?;
         if let Some(owner) = &owner {
-            refuse_unless(self.password_hash(owner).await?.is_some(), format!("there is no user `{owner}`"))?;
+            let is_user = sqlx::query_scalar("SELECT EXISTS (SELECT FROM users WHERE name = $1)").bind(owner);
+            refuse_unless(is_user.fetch_one(&self.pool).await?, format!("there is no user `{owner}`"))?;
         }
         let mut transaction = self.pool.begin().await?;
         let insert = sqlx::query(

@@ -85,6 +85,40 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    /// Adds or updates the user whom a provider vouches for, and returns the name. With no role, removes the user instead.
+    pub async fn admit_from_provider(
+        &self,
+        subject: &str,
+        name: &str,
+        role: Option<Role>,
+    ) -> Result<Option<String>, ChangeError> {
+        let (subject, mut transaction) = (json::storable(subject), self.pool.begin().await?);
+        lock_users(&mut transaction).await?;
+        let known = sqlx::query_as("SELECT name, role FROM users WHERE subject = $1").bind(&subject);
+        let known: Option<(String, String)> = known.fetch_optional(&mut *transaction).await?;
+        let (name, action, sql) = match (known, role) {
+            (None, None) => return Ok(None),
+            (Some((name, held)), Some(role)) if held == role.word() => return Ok(Some(name)),
+            (Some((name, _)), None) => (name, "user.remove", "DELETE FROM users WHERE name = $1"),
+            (Some((name, _)), Some(_)) => (name, "user.role", "UPDATE users SET role = $2 WHERE name = $1"),
+            (None, Some(_)) => (
+                valid_name(name)?,
+                "user.add",
+                "INSERT INTO users (name, role, subject) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+            ),
+        };
+        let word = role.map_or("", Role::word);
+        let changed = sqlx::query(sql).bind(&name).bind(word).bind(&subject).execute(&mut *transaction).await?;
+        // Joining the two by name would hand the account to whoever can choose that name at the provider.
+        refuse_unless(
+            changed.rows_affected() > 0,
+            format!("another user is called `{name}`; an admin must remove that one first"),
+        )?;
+        audit_log::append(&mut transaction, "cdkfleet", action, &name, word).await?;
+        transaction.commit().await?;
+        Ok(role.map(|_| name))
+    }
+
     pub async fn set_role(&self, actor: &str, name: &str, role: Role) -> Result<(), ChangeError> {
         self.change_user(
             actor,
@@ -99,7 +133,7 @@ impl Store {
     /// Also ends the user's sessions.
     pub async fn set_password(&self, actor: &str, name: &str, password: PasswordHash) -> Result<(), ChangeError> {
         let sql = "WITH ended AS (DELETE FROM sessions WHERE owner = $1), forgiven AS (DELETE FROM sign_in_attempts WHERE name = $1)
-                   UPDATE users SET password_hash = $2 WHERE name = $1";
+                   UPDATE users SET password_hash = $2 WHERE name = $1 AND subject IS NULL";
         self.change_user(actor, name, ("user.password", ""), sql, password.as_str()).await
     }
 

@@ -65,6 +65,7 @@ impl Assembly {
                 }
                 loader.load_templates();
                 loader.find_links_in_assets();
+                loader.read_validation(root);
                 mark_lagging(&mut loader.assembly.stacks, has_own_time);
             }
             Err(error) => loader.assembly.unverified = Some(unverified_reason(root, &error)),
@@ -114,7 +115,11 @@ impl Loader {
                 }
                 Artifact::Stage(stage) => queue.extend(self.read_stage(&site, &directory, &id, &stage)),
                 Artifact::AssetManifest(file) => asset_manifests.push((id, file)),
-                Artifact::Tree(file) => drop(self.contained(&site, "The tree's `file`", &file, &directory)),
+                Artifact::Tree(file) => {
+                    if self.contained(&site, "The tree's `file`", &file, &directory).is_some() && site.stage.is_none() {
+                        self.assembly.tree_file = Some(file.value.into());
+                    }
+                }
             }
         }
         for (id, &index) in &stacks {
@@ -168,6 +173,7 @@ impl Loader {
             template_file: template.as_ref().map_or(site.document.name.clone(), |real| self.assembly.show(real)),
             properties,
             depends_on: Vec::new(),
+            metadata: Vec::new(),
             errors: Vec::new(),
             templates: Vec::new(),
             shape: Shape::default(),
@@ -193,6 +199,7 @@ impl Loader {
         let errors = metadata.errors.into_iter().map(|(construct, text)| (site.at(text.span), construct, text.value));
         if let Some(index) = site.stack {
             self.assembly.stacks[index].errors.extend(errors);
+            self.assembly.stacks[index].metadata.extend(metadata.whole.map(|it| site.at(it)));
         }
         for asset in metadata.assets {
             self.add_asset(site, directory, asset.id.map(|id| id.value).unwrap_or_default(), asset.source, Vec::new());

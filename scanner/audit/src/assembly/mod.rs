@@ -1,6 +1,7 @@
 //! One cloud assembly, loaded once into a model that knows what is live. Rules and the inventory only read it.
 
 mod assets;
+mod constructs;
 mod files;
 mod links;
 mod load;
@@ -8,6 +9,7 @@ mod nested;
 pub mod schema;
 mod tree;
 mod unlisted;
+mod validation;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,6 +45,9 @@ pub struct Assembly {
     /// Nested stacks whose `TemplateURL` no asset of the assembly is published to, so that the file read may not be the one.
     pub unshipped: Vec<(Site, String)>,
     pub files_read: Vec<PathBuf>,
+    pub validation: validation::Validation,
+    /// The root's construct tree, relative to it.
+    pub tree_file: Option<PathBuf>,
 }
 
 /// A value in a file, and whose it is.
@@ -64,6 +69,8 @@ pub struct Stack {
     pub template_file: String,
     pub properties: schema::StackProperties,
     pub depends_on: Vec<usize>,
+    /// Its construct metadata, which is parsed only when someone needs it.
+    pub metadata: Vec<Site>,
     /// Error annotations: the place, the construct path and the text.
     pub errors: Vec<(Site, String, String)>,
     /// The stack's own template first, then each one below it once. Empty when the first was not read.

@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use crate::document::{Document, Object, ReadError, Span, Text};
 
+use super::constructs::Entry;
+
 pub struct Manifest {
     pub version: String,
     pub missing: Vec<MissingContext>,
@@ -145,13 +147,7 @@ pub struct Metadata {
     /// Each error annotation, after its construct path.
     pub errors: Vec<(String, Text)>,
     pub assets: Vec<LegacyAsset>,
-}
-
-#[derive(Deserialize)]
-struct MetadataEntry {
-    #[serde(rename = "type")]
-    kind: Option<Text>,
-    data: Option<Span>,
+    pub whole: Option<Span>,
 }
 
 const ERROR: &str = "aws:cdk:error";
@@ -161,19 +157,19 @@ static WANTED: LazyLock<[Finder<'static>; 2]> = LazyLock::new(|| [Finder::new(ER
 impl Metadata {
     fn parse(document: &Document, span: Span) -> Result<Self, ReadError> {
         if !WANTED.iter().any(|word| document.may_mention(span, word)) {
-            return Ok(Self::default());
+            return Ok(Self { whole: Some(span), ..Self::default() });
         }
-        Self::collect(document, document.parse_part(span)?)
+        Self::collect(document, span, document.parse_part(span)?)
     }
 
     pub fn parse_file(document: &Document) -> Result<Self, ReadError> {
-        Self::collect(document, document.parse()?)
+        Self::collect(document, document.whole(), document.parse()?)
     }
 
-    fn collect(document: &Document, constructs: Object<Vec<MetadataEntry>>) -> Result<Self, ReadError> {
-        let mut metadata = Self::default();
+    fn collect(document: &Document, whole: Span, constructs: Object<Vec<Entry>>) -> Result<Self, ReadError> {
+        let mut metadata = Self { whole: Some(whole), ..Self::default() };
         for (path, entries) in constructs {
-            for MetadataEntry { kind, data } in entries {
+            for Entry { kind, data, .. } in entries {
                 match (kind, data) {
                     (Some(kind), _) if &*kind == ERROR => {
                         let span = data.unwrap_or(kind.span);

@@ -48,7 +48,7 @@ pub fn broadening(before: &BTreeMap<String, Value>, after: &BTreeMap<String, Val
     // A bucket's own setting goes with the bucket, but a policy's Deny protected something else.
     let lost =
         old.closes.difference(&new.closes).filter(|(path, what)| after.contains_key(path) || what.starts_with("Deny"));
-    opened.chain(lost.map(|(path, what)| format!("{path} loses {what}"))).collect()
+    opened.chain(lost.map(|(path, what)| format!("{path} loses {what}"))).map(|it| crate::redact(&it)).collect()
 }
 
 impl Access {

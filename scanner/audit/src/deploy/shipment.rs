@@ -198,6 +198,7 @@ impl Parcel {
                 region: stack.region.clone(),
                 origin: Origin::Manifest,
                 assembly: Some(assembly.path.clone()),
+                owners: Vec::new(),
                 declared: Some(Box::new(Declared::of(stack, templates))),
             },
             after: stack.depends_on.iter().map(|&it| assembly.stacks[it].id.clone()).collect(),

@@ -5,6 +5,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::secrets::{REDACTED, redact};
+
+/// Stands for a byte of a secret. JSON cannot hold it.
+const MASK: char = '\u{1}';
 const CONTEXT_LINES: usize = 4;
 /// Minified files are one long line, so every piece is cut to this many bytes.
 const WIDTH: usize = 200;
@@ -45,18 +49,36 @@ impl Excerpt {
 
     pub(super) fn of_line(text: &str, line: u32) -> Option<Self> {
         let content = text.lines().nth(line as usize - 1)?.trim();
-        Some(Self::of_range(text, super::Span::of(content).range_in(text)?, line))
+        let mut excerpt = Self::of_range(text, super::Span::of(content).range_in(text)?, line);
+        // Comments were not searched with the values.
+        for line in excerpt.above.iter_mut().chain([&mut excerpt.marked]).chain(&mut excerpt.below) {
+            *line = redact(line);
+        }
+        Some(excerpt)
     }
 }
 
 fn head(text: &str) -> String {
     let text = text.trim_end_matches('\r');
-    if text.len() <= WIDTH { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(WIDTH)]) }
+    if text.len() <= WIDTH { unmasked(text) } else { unmasked(&text[..text.floor_char_boundary(WIDTH)]) + "…" }
 }
 
 fn tail(text: &str) -> String {
     match text.len().checked_sub(WIDTH) {
-        Some(cut @ 1..) => format!("…{}", &text[text.ceil_char_boundary(cut)..]),
-        _ => text.to_owned(),
+        Some(cut @ 1..) => format!("…{}", unmasked(&text[text.ceil_char_boundary(cut)..])),
+        _ => unmasked(text),
+    }
+}
+
+/// As long as the secret, so that every position in the text stays the same.
+pub(super) fn mask(secret: &str) -> String {
+    MASK.to_string().repeat(secret.len())
+}
+
+/// Spells each run of masked bytes as one word, which gives away no length.
+fn unmasked(text: &str) -> String {
+    match text.split_once(MASK) {
+        Some((before, rest)) => format!("{before}{REDACTED}{}", unmasked(rest.trim_start_matches(MASK))),
+        None => text.to_owned(),
     }
 }

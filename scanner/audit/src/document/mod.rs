@@ -15,6 +15,7 @@ use regex::Regex;
 use rustix::fs::{Mode, OFlags};
 use serde::Deserialize;
 
+use crate::secrets::{self, Secret};
 pub use excerpt::Excerpt;
 pub use span::{Object, Shallow, Span, Text};
 
@@ -57,6 +58,9 @@ pub struct Document {
     /// The text as saved, where `json` is its line-for-line translation.
     yaml: Option<String>,
     line_starts: OnceLock<Vec<usize>>,
+    secrets: OnceLock<Vec<Secret>>,
+    /// `json` with each byte of a secret masked.
+    masked: OnceLock<String>,
 }
 
 impl Document {
@@ -80,7 +84,8 @@ impl Document {
 
     pub fn from_text(name: String, json: String) -> Self {
         let modified = SystemTime::UNIX_EPOCH;
-        Self { name, path: PathBuf::new(), modified, json, yaml: None, line_starts: OnceLock::new() }
+        let (path, yaml, line_starts, secrets, masked) = Default::default();
+        Self { name, path, modified, json, yaml, line_starts, secrets, masked }
     }
 
     /// Translates a YAML template, so that one parser serves both forms.
@@ -165,10 +170,30 @@ impl Document {
 
     pub fn excerpt(&self, span: Span) -> Option<Excerpt> {
         let line = self.line(span)?;
-        match &self.yaml {
-            Some(yaml) => Excerpt::of_line(yaml, line),
-            None => Some(Excerpt::of_range(&self.json, span.range_in(&self.json)?, line)),
-        }
+        let shown = match (&self.yaml, self.secrets()) {
+            (Some(yaml), []) => return Excerpt::of_line(yaml, line),
+            (None, []) => &self.json,
+            // YAML has many ways to spell a secret, so the translation is shown, in which its place is known.
+            (_, secrets) => {
+                self.masked.get_or_init(|| secrets::replace(&self.json, secrets, excerpt::mask).into_owned())
+            }
+        };
+        Some(Excerpt::of_range(shown, span.range_in(&self.json)?, line))
+    }
+
+    pub fn secrets(&self) -> &[Secret] {
+        self.secrets.get_or_init(|| secrets::search(&self.json))
+    }
+
+    /// The text as saved, if it is YAML.
+    pub fn yaml(&self) -> Option<&str> {
+        self.yaml.as_deref()
+    }
+
+    /// False only when nothing in `span` can match `pattern`, so that the part need not be parsed.
+    pub fn may_match(&self, span: Span, pattern: &Regex) -> bool {
+        let json = self.slice(span);
+        pattern.is_match(json) || has_escaped_ascii(json.as_bytes())
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -17,7 +17,7 @@ pub struct Span {
 }
 
 impl Span {
-    pub(super) fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         Self { address: text.as_ptr().addr(), len: text.len() }
     }
 
@@ -25,7 +25,7 @@ impl Span {
         self.range_in(text).is_some()
     }
 
-    pub(super) fn range_in(self, text: &str) -> Option<Range<usize>> {
+    pub fn range_in(self, text: &str) -> Option<Range<usize>> {
         let start = self.address.checked_sub(text.as_ptr().addr())?;
         (start + self.len <= text.len()).then(|| start..start + self.len)
     }

@@ -77,6 +77,12 @@ fn unreplaced(now: &Report, previous: &Report, before: &AssemblyRow, heir: &Asse
         })
     };
     kept.resources = previous.resources.iter().filter(|it| is_kept(&it.assembly, &it.stack)).cloned().collect();
+    let is_kept_suppression = |it: &&crate::report::Suppression| {
+        it.stack
+            .as_ref()
+            .map_or(it.assembly == old && heir.status == Status::Failed, |stack| is_kept(&it.assembly, stack))
+    };
+    kept.suppressions = previous.suppressions.iter().filter(is_kept_suppression).cloned().collect();
     kept.outputs = previous.outputs.iter().filter(|it| is_kept(&it.assembly, &it.stack)).cloned().collect();
     kept.imports = previous.imports.iter().filter(|it| is_kept(&it.by.assembly, &it.by.stack)).cloned().collect();
     kept.exports = previous
@@ -86,16 +92,18 @@ fn unreplaced(now: &Report, previous: &Report, before: &AssemblyRow, heir: &Asse
         .cloned()
         .collect();
     let is_unseen = |fingerprint: &str| now.findings.iter().all(|it| it.fingerprint != fingerprint);
-    let findings = previous
-        .findings
-        .iter()
-        .filter(|it| heir.status == Status::Failed && it.assembly == old && is_unseen(&it.fingerprint));
+    let findings = previous.findings.iter().filter(|it| {
+        is_unseen(&it.fingerprint)
+            && ((heir.status == Status::Failed && it.assembly == old)
+                || (it.resource.is_some() && it.stack.as_ref().is_some_and(|stack| is_kept(&it.assembly, stack))))
+    });
     kept.findings = findings.cloned().collect();
 
     let own =
         kept.stacks.iter_mut().map(|it| &mut it.assembly).chain(kept.resources.iter_mut().map(|it| &mut it.assembly));
     let own = own
         .chain(kept.outputs.iter_mut().map(|it| &mut it.assembly))
+        .chain(kept.suppressions.iter_mut().map(|it| &mut it.assembly))
         .chain(kept.findings.iter_mut().map(|it| &mut it.assembly));
     let parties = kept.imports.iter_mut().map(|it| &mut it.by).chain(kept.exports.iter_mut().map(|it| &mut it.by));
     own.chain(parties.map(|it| &mut it.assembly)).for_each(|assembly| assembly.clone_from(&new));

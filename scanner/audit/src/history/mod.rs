@@ -75,6 +75,11 @@ fn supersede_committed(RepoAudit { report, blind_spots, .. }: &mut RepoAudit) {
             blind_spots.iter_mut().filter(|it| it.path == row.path).for_each(|it| it.may_hide_stacks = false);
             report.stacks.retain(|it| is_other(&it.assembly));
             report.resources.retain(|it| is_other(&it.assembly));
+            report.suppressions.retain(|it| is_other(&it.assembly));
+            // Its resources are not the app's state, but a secret in it is still in the repository.
+            report
+                .findings
+                .retain(|it| is_other(&it.assembly) || it.resource.is_none() || it.rule == "plaintext-secret");
             report.imports.retain(|it| is_other(&it.by.assembly));
             report.outputs.retain(|it| is_other(&it.assembly) || it.stale);
             report.exports.retain(|it| is_other(&it.by.assembly) || it.by.origin == Origin::Leftover);

@@ -8,6 +8,8 @@ use utoipa::ToSchema;
 
 use super::{Lens, normal};
 
+use crate::secrets::Seal;
+
 /// More than this tell a reader nothing new.
 pub const MAX_DIFFERENCES: usize = 500;
 
@@ -33,12 +35,15 @@ pub struct Comparison {
     pub has_masked_text: bool,
 }
 
-/// Compares two templates in JSON.
+/// Compares two templates in JSON. A secret that differs is listed, with both sides redacted.
 pub fn compare(left: &str, right: &str, lens: &Lens) -> serde_json::Result<Comparison> {
-    let (left, right) = (normal::template(serde_json::from_str(left)?), normal::template(serde_json::from_str(right)?));
+    let seal = Seal::new(left, right);
+    let read = |json: &str| seal.wrap(normal::template(serde_json::from_str(json)?));
+    let (left, right) = (read(left)?, read(right)?);
     let mut walk = Walk { lens, path: Vec::new(), found: Comparison::default() };
     walk.values(Some(&left), Some(&right));
     for difference in &mut walk.found.differences {
+        difference.expected.iter_mut().chain(&mut difference.actual).for_each(|it| seal.hide(it));
         if let [section, id, ..] = &difference.path[..]
             && section == "Resources"
         {

@@ -7,9 +7,10 @@ mod text;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::csv::write_csv;
+pub use self::csv::{as_cell, write_csv};
 pub use crate::document::Excerpt;
-pub use sarif::write_sarif;
+pub(crate) use sarif::escape_path;
+pub use sarif::{Sarif, write_sarif};
 pub use text::{printable, write_text};
 
 use crate::live::{Declared, Evidence, LiveState};
@@ -28,6 +29,7 @@ pub struct Report {
     pub imports: Vec<Import>,
     pub unchecked: Vec<Unchecked>,
     pub removed: Vec<RemovedStack>,
+    pub suppressions: Vec<Suppression>,
 }
 
 /// Declares an enum that is written as lower-case words everywhere: in reports, the database and URLs.
@@ -61,7 +63,7 @@ macro_rules! word_enum {
         impl std::str::FromStr for $name {
             type Err = String;
 
-            fn from_str(text: &str) -> Result<Self, String> {
+            fn from_str(text: &str) -> std::result::Result<Self, String> {
                 let found = Self::ALL.iter().copied().find(|it| it.word().eq_ignore_ascii_case(text.trim()));
                 found.ok_or_else(|| format!("expected one of: {}", [$($word),+].join(", ")))
             }
@@ -131,6 +133,9 @@ pub struct AssemblyRow {
     pub unpinned: bool,
     /// Differs between syntheses of one app under different settings, whose stacks say nothing about each other.
     pub variant: String,
+    /// Of `aws-cdk-lib`, where the assembly says. `check` reads it only with `--resources`.
+    pub cdk_version: Option<String>,
+    pub owners: Vec<String>,
 }
 
 /// A stack that an earlier scan built and a later one did not.
@@ -154,6 +159,8 @@ pub struct Stack {
     pub region: Option<String>,
     pub origin: Origin,
     pub assembly: Option<String>,
+    #[serde(default)]
+    pub owners: Vec<String>,
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     pub declared: Option<Box<Declared>>,
@@ -168,6 +175,8 @@ pub struct Resource {
     pub kind: String,
     pub stack: String,
     pub assembly: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -179,6 +188,9 @@ pub struct Output {
     pub stale: bool,
     pub stale_reason: Option<String>,
     pub assembly: Option<String>,
+    /// The name under which it is exported, where it is and that can be evaluated.
+    pub export: Option<String>,
+    pub account: Option<String>,
 }
 
 /// One end of a reference between stacks: the line that makes it, and the stack that the line is deployed in.
@@ -242,12 +254,58 @@ pub struct Finding {
     pub live: Option<Box<Evidence>>,
     /// The export name that a fleet-wide rule is about.
     pub export: Option<String>,
+    /// The logical id of the resource that it is about.
+    pub resource: Option<String>,
+    pub resource_type: Option<String>,
+    /// The construct's path.
+    pub construct: Option<String>,
+    /// Where the construct was created, if the assembly records that, or the hand-written file itself.
+    pub source_file: Option<String>,
+    pub source_line: Option<u32>,
+    /// That line on the forge, at the commit that was scanned.
+    pub source_url: Option<String>,
+    pub owners: Vec<String>,
+    /// Set while an auditor has accepted the risk.
+    pub waiver: Option<Box<Waived>>,
+    /// With `--baseline`, whether the baseline has it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_baseline: Option<bool>,
+    /// The construct's creation stack, until it has been traced to a source file.
+    #[serde(skip)]
+    pub(crate) frames: Vec<String>,
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     pub evidence: Option<Excerpt>,
     /// The other template that a fleet-wide finding depends on.
     #[serde(skip)]
     pub rests_on: Option<Box<Party>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Waived {
+    pub id: i64,
+    pub reason: String,
+    pub created_by: String,
+    pub expires_at: chrono::DateTime<chrono::Utc>,
+}
+
+/// A rule of another tool that a repository has turned off for itself.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Suppression {
+    pub repo: String,
+    pub file: String,
+    pub line: Option<u32>,
+    pub assembly: Option<String>,
+    pub stack: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    /// The logical id. With no construct either, it holds for the whole file.
+    pub resource: Option<String>,
+    pub construct: Option<String>,
+    /// `cdk-nag`, `checkov`, `cfn-lint`, `cfn_nag`, `cfn-guard`, or `cdk` for what else an app acknowledges.
+    pub tool: String,
+    pub rule: String,
+    pub reason: Option<String>,
 }
 
 /// Something that could not be checked, so that its lack of findings means nothing.
@@ -261,8 +319,20 @@ pub struct Unchecked {
 impl Default for Report {
     fn default() -> Self {
         let (assemblies, stacks, resources, outputs, exports, findings, imports, unchecked) = Default::default();
-        let removed = Vec::new();
-        Self { schema: SCHEMA, assemblies, stacks, resources, outputs, exports, findings, imports, unchecked, removed }
+        let (removed, suppressions) = Default::default();
+        Self {
+            schema: SCHEMA,
+            assemblies,
+            stacks,
+            resources,
+            outputs,
+            exports,
+            findings,
+            imports,
+            unchecked,
+            removed,
+            suppressions,
+        }
     }
 }
 
@@ -277,6 +347,7 @@ impl Report {
         self.imports.append(&mut other.imports);
         self.unchecked.append(&mut other.unchecked);
         self.removed.append(&mut other.removed);
+        self.suppressions.append(&mut other.suppressions);
     }
 
     /// Puts every list in the order in which it is printed, whichever way its rows were gathered.
@@ -294,7 +365,15 @@ impl Report {
         by!(imports: by.repo, by.file, by.stack, by.line, name);
         by!(findings: repo, file, line, rule, stack, message);
         by!(removed: stack.repo, stack.file, stack.id);
+        self.suppressions.sort();
         self.unchecked.sort();
+    }
+}
+
+impl Finding {
+    /// Whether it should fail a build: it is neither waived nor in the baseline.
+    pub fn counts(&self) -> bool {
+        self.waiver.is_none() && self.in_baseline != Some(true)
     }
 }
 
@@ -316,7 +395,22 @@ impl AssemblyRow {
     pub(crate) fn new(repo: &str, path: &str, status: Status, reason: Option<String>) -> Self {
         let (version, app, snapshot, superseded, audit_only, unpinned, variant) = Default::default();
         let (repo, path, source) = (repo.to_owned(), path.to_owned(), Source::Disk);
-        Self { repo, path, status, reason, version, snapshot, source, app, superseded, audit_only, unpinned, variant }
+        Self {
+            repo,
+            path,
+            status,
+            reason,
+            version,
+            snapshot,
+            source,
+            app,
+            superseded,
+            audit_only,
+            unpinned,
+            variant,
+            cdk_version: None,
+            owners: Vec::new(),
+        }
     }
 }
 

@@ -23,7 +23,7 @@ pub fn printable(text: &str) -> String {
 
 pub fn write_text(report: &Report, mut out: impl Write) -> io::Result<()> {
     let renderer = Renderer::styled();
-    let mut findings: Vec<&Finding> = report.findings.iter().collect();
+    let mut findings: Vec<&Finding> = report.findings.iter().filter(|it| it.in_baseline != Some(true)).collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     for finding in findings {
         writeln!(out, "{}\n", renderer.render(&[diagnostic(finding)]))?;
@@ -59,7 +59,10 @@ fn diagnostic(finding: &Finding) -> Group<'_> {
         Severity::Medium => Level::WARNING,
         Severity::Low => Level::NOTE,
     };
-    let title = level.with_name(finding.severity.word()).primary_title(printable(&finding.message)).id(&finding.rule);
+    let title = level
+        .with_name(finding.severity.word())
+        .primary_title(printable(&finding.message))
+        .id(printable(&finding.rule));
     let path = place(&finding.repo, &finding.file);
     let group = match (&finding.evidence, finding.line) {
         (Some(excerpt), _) => {
@@ -84,7 +87,18 @@ fn diagnostic(finding: &Finding) -> Group<'_> {
     let differences = differences.map(|it| {
         printable(&format!("{}: expected {}, deployed {}", it.place(), value(&it.expected), value(&it.actual)))
     });
+    let source = finding.source_file.as_ref().zip(finding.source_line).filter(|(file, _)| **file != finding.file);
+    let remarks = [
+        finding.construct.as_ref().map(|it| format!("construct {it}")),
+        source.map(|(file, line)| format!("created at {}/{file}:{line}", finding.repo)),
+        (!finding.owners.is_empty()).then(|| format!("owned by {}", finding.owners.join(", "))),
+        finding
+            .waiver
+            .as_ref()
+            .map(|it| format!("waived until {} by {}: {}", it.expires_at.format("%F"), it.created_by, it.reason)),
+    ];
     group
+        .elements(remarks.into_iter().flatten().map(|it| Level::NOTE.message(printable(&it))))
         .elements(differences.map(|line| Level::NOTE.message(line)))
         .elements(consequence.map(|note| Level::NOTE.message(note)))
         .element(Level::HELP.message(printable(&finding.help)))
@@ -107,6 +121,11 @@ fn summary(report: &Report) -> String {
         count(report.exports.len(), "export", "exports"),
         report.exports.iter().filter(|export| export.stale).count(),
     );
+    let waived = report.findings.iter().filter(|it| it.waiver.is_some()).count();
+    let old = report.findings.iter().filter(|it| it.in_baseline == Some(true)).count();
+    for (n, what) in [(waived, "waived"), (old, "in the baseline, and not shown")].into_iter().filter(|it| it.0 > 0) {
+        summary += &format!(" {} {what}.", count(n, "is", "are"));
+    }
     if !report.unchecked.is_empty() {
         summary += &format!(" {} could not be checked.", count(report.unchecked.len(), "part", "parts"));
     }

@@ -22,6 +22,7 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
                 &name,
                 format!("`{name}` ({}) of {} {change}", resource.kind, it.stack.located()),
             );
+            (finding.resource, finding.resource_type) = (Some(name), Some(resource.kind.clone()));
             finding.evidence_mut().differences = resource.differences_below(&nested);
         }
     }

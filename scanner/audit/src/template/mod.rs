@@ -1,6 +1,7 @@
 //! A CloudFormation template: its outline is parsed, and property values stay as text until someone needs them.
 
 mod expression;
+mod node;
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
 pub use expression::Scope;
+pub use node::Node;
 
 use crate::document::{Document, Object, ReadError, Shallow, Span, Text};
 
@@ -25,6 +27,7 @@ pub struct Template {
     pub imports: Vec<Span>,
     /// Whether `Fn::ForEach` or `Fn::Transform` adds resources or outputs that only CloudFormation will see.
     pub has_macros: bool,
+    pub metadata: Option<Span>,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +35,8 @@ pub struct Template {
 pub struct Resource {
     #[serde(rename = "Type")]
     pub kind: Text,
-    condition: Option<Span>,
+    pub condition: Option<Span>,
+    pub deletion_policy: Option<Span>,
     properties: Option<Shallow>,
     metadata: Option<Shallow>,
     update_policy: Option<Shallow>,
@@ -86,6 +90,7 @@ impl Template {
             outputs: outputs.entries,
             imports,
             has_macros,
+            metadata: outline.metadata.map(|it| it.0),
         })
     }
 
@@ -93,6 +98,11 @@ impl Template {
     pub fn asset_path(&self, resource: &Resource) -> Option<Text> {
         let Shallow(metadata) = resource.metadata.filter(|part| self.document.may_mention(part.0, &ASSET_PATH))?;
         self.document.parse_part(self.member(metadata, "aws:asset:path")?).ok()
+    }
+
+    /// The resource's `aws:cdk:path` metadata.
+    pub fn construct_path(&self, resource: &Resource) -> Option<String> {
+        self.document.parse_part(self.member(resource.metadata()?, "aws:cdk:path")?).ok()
     }
 
     pub fn property(&self, resource: &Resource, name: &str) -> Option<Span> {
@@ -135,6 +145,10 @@ impl Template {
 }
 
 impl Resource {
+    pub fn metadata(&self) -> Option<Span> {
+        Some(self.metadata?.0)
+    }
+
     pub fn is_nested_stack(&self) -> bool {
         &*self.kind == "AWS::CloudFormation::Stack"
     }

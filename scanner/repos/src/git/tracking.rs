@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git2::{ErrorCode, Repository};
 
-use super::Head;
+use super::{GitUrl, Head};
 
 /// Whether the modification time of the real path `file` dates its content. It does not when git tracks the file, nor
 /// when git cannot say.
@@ -27,4 +27,11 @@ pub fn head_of(directory: &Path) -> Option<Head> {
         commit: head.target()?.to_string(),
         branch: head.name().ok()?.strip_prefix("refs/heads/").map(str::to_owned),
     })
+}
+
+/// Where lines of the real path `directory` are shown, going by the remote `origin`.
+pub fn source_link_of(directory: &Path) -> Option<String> {
+    let repository = Repository::discover(directory).ok()?;
+    let origin: GitUrl = repository.find_remote("origin").ok()?.url().ok()?.parse().ok()?;
+    origin.source_link(directory.strip_prefix(repository.workdir()?.canonicalize().ok()?).ok()?.to_str()?)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -45,6 +45,15 @@ impl GitUrl {
     pub fn segments(&self) -> Vec<String> {
         let path = percent_decode_str(&self.path).decode_utf8_lossy();
         path.trim_end_matches(".git").split('/').filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// The address of a line below `directory` as GitHub and GitLab have it, with `{commit}`, `{file}` and `{line}` in it.
+    pub fn source_link(&self, directory: &str) -> Option<String> {
+        let site = if self.server.starts_with("http") { self.server.clone() } else { format!("https://{}", self.host) };
+        let mut url = Url::parse(&site).ok().filter(|_| !self.host.is_empty())?;
+        url.path_segments_mut().ok()?.extend(self.segments()).push("blob");
+        let directory = utf8_percent_encode(directory, NON_ALPHANUMERIC).to_string().replace("%2F", "/");
+        Some(format!("{url}/{{commit}}/{directory}{}{{file}}#L{{line}}", if directory.is_empty() { "" } else { "/" }))
     }
 
     /// Where a `.gitmodules` URL leads. One on the same host is reached the same way as this repository.

@@ -55,7 +55,10 @@ pub async fn page(store: State<Store>, shell: Shell, id: Path<String>) -> Result
 }
 
 pub async fn request(context: State<Arc<Context>>, caller: Caller, form: String) -> Result<Redirect> {
-    Ok(Redirect::to(&format!("/deploys/{}", deploys::request(context, caller, fields(&form)?).await?.id)))
+    Ok(Redirect::to(&format!(
+        "/deploys/{}",
+        deploys::request(context, caller, super::fields(&form, "concerns")?).await?.id
+    )))
 }
 
 pub async fn decide(
@@ -64,16 +67,12 @@ pub async fn decide(
     path: Path<(String, String)>,
     form: String,
 ) -> Result<Redirect> {
-    Ok(Redirect::to(&format!("/deploys/{}", deploys::decide(store, caller, path, fields(&form)?).await?.id)))
+    Ok(Redirect::to(&format!(
+        "/deploys/{}",
+        deploys::decide(store, caller, path, super::fields(&form, "concerns")?).await?.id
+    )))
 }
 
 pub async fn freeze(store: State<Store>, caller: Caller, form: String) -> Result<Redirect> {
-    deploys::freeze(store, caller, fields(&form)?).await.map(|_| Redirect::to("/deploys"))
-}
-
-/// A form's fields as the API's parameters. Each concern has a box of its own.
-fn fields(form: &str) -> Result<Params> {
-    let (boxes, others): (Vec<&str>, Vec<&str>) = form.split('&').partition(|it| it.starts_with("concern="));
-    let keys: Vec<&str> = boxes.iter().map(|it| it.trim_start_matches("concern=")).collect();
-    Ok(Params::parse(&others.join("&"))?.with("csrf", "").with("concerns", &keys.join(",")))
+    deploys::freeze(store, caller, super::fields(&form, "concerns")?).await.map(|_| Redirect::to("/deploys"))
 }

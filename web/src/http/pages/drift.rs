@@ -83,13 +83,10 @@ pub async fn matrix(State(context): State<Arc<Context>>, shell: Shell, params: P
     let mut columns =
         Vec::from_iter(rows.items.iter().flat_map(|row| &row.cells).map(column_of).collect::<BTreeSet<_>>());
     columns.sort_by_key(|(account, region)| account.is_none() || region.is_none());
-    let mut counts = Vec::new();
-    for &state in CellState::ALL {
-        let scope = ["repo", "account", "region"]
-            .iter()
-            .fold(Params::of(&[("state", state.word())]), |all, name| all.with(name, params.get(name)));
-        counts.push((state, store.count(&lists::CELLS, &scope).await?));
-    }
+    let tally =
+        store.tally(&lists::CELLS, &params.only(&["repo", "account", "region", "owner", "rule"]), "state").await?;
+    let count = |state: CellState| tally.iter().find(|it| it.0.as_deref() == Some(state.word())).map_or(0, |it| it.1);
+    let counts = CellState::ALL.iter().map(|&it| (it, count(it))).collect();
     view::page(MatrixPage {
         environments: store.all(&lists::ENVIRONMENTS, &Params::default()).await?,
         has_accounts: !context.config.environments().is_empty(),

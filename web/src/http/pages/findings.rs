@@ -32,7 +32,7 @@ struct DetailPage {
 }
 
 pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
-    let same_repo = Params::of(&[("repo", params.get("repo"))]);
+    let same_repo = params.only(&["repo", "owner"]);
     let (findings, total, unchecked) = tokio::try_join!(
         store.page(&lists::FINDINGS, &params),
         store.count(&lists::FINDINGS, &params),

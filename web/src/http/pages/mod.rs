@@ -7,13 +7,19 @@ mod exports;
 mod findings;
 mod jobs;
 mod overview;
+mod plain_lists;
+mod report;
 mod repos;
 mod sign_in;
+mod single_sign_on;
+mod waivers;
 
 use axum::routing::{get, post};
 
 use super::access::{Access, Routes};
+use super::error::Result;
 use crate::store::Role;
+use crate::store::paging::Params;
 
 pub fn add_to(routes: &mut Routes) {
     let [viewer, auditor, deployer, admin] =
@@ -23,6 +29,15 @@ pub fn add_to(routes: &mut Routes) {
         ("/unchecked", Access::Read, get(overview::unchecked)),
         ("/findings", Access::Read, get(findings::list)),
         ("/findings/{fingerprint}", Access::Read, get(findings::detail)),
+        ("/resources", Access::Read, get(plain_lists::resources)),
+        ("/apps", Access::Read, get(plain_lists::apps)),
+        ("/suppressions", Access::Read, get(plain_lists::suppressions)),
+        ("/changes", Access::Read, get(plain_lists::changes)),
+        ("/owners", Access::Read, get(plain_lists::owners)),
+        ("/report", Access::Read, get(report::download)),
+        ("/waivers", Access::Read, get(plain_lists::waivers)),
+        ("/waivers", auditor, post(waivers::create)),
+        ("/waivers/{id}/revoke", auditor, post(waivers::revoke)),
         ("/exports", Access::Read, get(exports::list)),
         ("/repos", Access::Read, get(repos::list)),
         ("/repos/{repo}", Access::Read, get(repos::repository)),
@@ -43,6 +58,8 @@ pub fn add_to(routes: &mut Routes) {
         ("/jobs", Access::Read, get(jobs::list)),
         ("/scans", auditor, post(jobs::scan_now)),
         ("/login", Access::Anyone, get(sign_in::form).post(sign_in::sign_in)),
+        ("/login/sso", Access::Anyone, get(single_sign_on::begin)),
+        (single_sign_on::CALLBACK, Access::Anyone, get(single_sign_on::finish)),
         ("/setup", Access::Anyone, get(sign_in::setup_form).post(sign_in::set_up)),
         ("/logout", viewer, post(sign_in::sign_out)),
         ("/account", viewer, get(sign_in::account).post(sign_in::change_password)),
@@ -51,4 +68,12 @@ pub fn add_to(routes: &mut Routes) {
     ] {
         routes.add(path, access, handler);
     }
+}
+
+/// A form's fields as the API's parameters. The ticked boxes called `several` become one, with commas between.
+fn fields(form: &str, several: &str) -> Result<Params> {
+    let prefix = format!("{several}=");
+    let (boxes, others): (Vec<&str>, Vec<&str>) = form.split('&').partition(|it| it.starts_with(&prefix));
+    let values: Vec<&str> = boxes.iter().map(|it| &it[prefix.len()..]).collect();
+    Ok(Params::parse(&format!("{}&{prefix}{}", others.join("&"), values.join(",")))?.with("csrf", ""))
 }

@@ -26,6 +26,7 @@ struct LoginPage {
     shell: Shell,
     next: String,
     has_users: bool,
+    has_provider: bool,
     problem: Option<&'static str>,
 }
 
@@ -56,7 +57,7 @@ pub struct Fields {
 type Shared = State<Arc<Context>>;
 
 /// The visitor's address. With a `public_url` there is a proxy, which names it last in `X-Forwarded-For`.
-pub struct Peer(IpAddr);
+pub struct Peer(pub IpAddr);
 
 impl FromRequestParts<App> for Peer {
     type Rejection = Error;
@@ -74,11 +75,12 @@ impl FromRequestParts<App> for Peer {
     }
 }
 
-pub async fn form(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
+pub async fn form(State(context): Shared, shell: Shell, params: Params) -> Result<Html<String>> {
     view::page(LoginPage {
         shell,
         next: params.get("next").to_owned(),
-        has_users: store.has_users().await?,
+        has_users: context.store.has_users().await?,
+        has_provider: context.config.oidc().is_some(),
         problem: None,
     })
 }
@@ -96,6 +98,7 @@ pub async fn sign_in(
                 shell,
                 next: form.next,
                 has_users: context.store.has_users().await?,
+                has_provider: context.config.oidc().is_some(),
                 problem: Some(problem),
             };
             Ok((status, view::page(page)?).into_response())
@@ -170,10 +173,7 @@ async fn refusal(
     Ok(Some((StatusCode::UNAUTHORIZED, "The name or the password is wrong.")))
 }
 
-async fn start_session(context: &Arc<Context>, name: &str, peer: IpAddr, next: &str) -> Result<Response> {
+pub async fn start_session(context: &Arc<Context>, name: &str, peer: IpAddr, next: &str) -> Result<Response> {
     let secret = context.store.start_session(name, &peer.to_string()).await?;
-    // To a browser, `//host` and `/\host` are other sites.
-    let is_own =
-        next.starts_with('/') && !next.starts_with("//") && next.chars().all(|it| it.is_ascii_graphic() && it != '\\');
-    Ok((session_cookie(context, Some(secret)), Redirect::to(if is_own { next } else { "/" })).into_response())
+    Ok((session_cookie(context, Some(secret)), view::back_to(next)).into_response())
 }

@@ -1,0 +1,78 @@
+//! From a finding to the line of source behind it, and to the people who answer for that line.
+
+mod codeowners;
+mod frames;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use codeowners::CodeOwners;
+
+use crate::RepoAudit;
+use crate::report::{Report, Unchecked, escape_path};
+
+/// What is known of a repository besides its files.
+#[derive(Clone, Copy, Default)]
+pub struct Ownership<'a> {
+    /// The owner of whatever CODEOWNERS gives none.
+    pub team: Option<&'a str>,
+    /// The address of a line on the forge, with `{file}` and `{line}` to fill in.
+    pub source_link: Option<&'a str>,
+}
+
+impl RepoAudit {
+    /// Gives rows their owners and findings their source, from the checkout in the real directory `root`.
+    pub fn attribute(&mut self, repo: &str, root: Option<&Path>, ownership: Ownership<'_>) {
+        let report = &mut self.report;
+        let file = root.map_or_else(|| Ok(CodeOwners::default()), CodeOwners::read).unwrap_or_else(|(path, reason)| {
+            report.unchecked.push(Unchecked { repo: repo.to_owned(), path: path.to_owned(), reason });
+            CodeOwners::default()
+        });
+        let owners = |path: &str| {
+            Some(file.of(path))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| ownership.team.map(str::to_owned).into_iter().collect())
+        };
+        let mut by_assembly = HashMap::new();
+        for row in &mut report.assemblies {
+            // Generated files belong to whoever owns the app, not to whoever owns `*.json`.
+            let directory = row.app.as_deref().unwrap_or(&row.path);
+            row.owners = owners(Path::new(directory).join("app").to_string_lossy().trim_start_matches("./"));
+            by_assembly.insert(row.path.clone(), row.owners.clone());
+        }
+        let of_assembly = |assembly: &Option<String>| by_assembly.get(assembly.as_ref()?).cloned();
+        for row in &mut report.stacks {
+            row.owners = of_assembly(&row.assembly).unwrap_or_else(|| owners(&row.file));
+        }
+        for finding in &mut report.findings {
+            let source = match &finding.assembly {
+                Some(assembly) => {
+                    root.and_then(|root| frames::locate(&std::mem::take(&mut finding.frames), root, assembly))
+                }
+                None => Some((finding.file.clone(), finding.line.unwrap_or(1))),
+            };
+            finding.owners =
+                source.as_ref().map(|it| owners(&it.0)).or_else(|| of_assembly(&finding.assembly)).unwrap_or_default();
+            let link = ownership.source_link.zip(source.as_ref());
+            finding.source_url = link.map(|(link, (file, line))| {
+                link.replace("{file}", &escape_path(file)).replace("{line}", &line.to_string())
+            });
+            (finding.source_file, finding.source_line) = source.unzip();
+        }
+    }
+}
+
+impl Report {
+    /// Gives the findings that were made without a checkout the owners of their app or template.
+    pub(crate) fn inherit_owners(&mut self) {
+        let apps = self.assemblies.iter().map(|it| ((&it.repo, &it.path), &it.owners));
+        let templates =
+            self.stacks.iter().filter(|it| it.assembly.is_none()).map(|it| ((&it.repo, &it.file), &it.owners));
+        let owned: HashMap<(&String, &String), &Vec<String>> =
+            apps.chain(templates).filter(|it| !it.1.is_empty()).collect();
+        for finding in self.findings.iter_mut().filter(|it| it.export.is_some()) {
+            let known = owned.get(&(&finding.repo, finding.assembly.as_ref().unwrap_or(&finding.file)));
+            finding.owners = known.map(|it| it.to_vec()).unwrap_or_default();
+        }
+    }
+}

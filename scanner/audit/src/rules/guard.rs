@@ -1,0 +1,1 @@
+pub const HELP: &str = "Change the resource so that it meets the Guard rule.";

@@ -1,0 +1,108 @@
+//! Reads IAM policies for the rules about them.
+
+use super::review::Subject;
+use crate::template::Node;
+
+/// Condition keys that say how a request is made, and so leave open who makes it.
+const NEUTRAL_KEYS: [&str; 4] =
+    ["aws:securetransport", "s3:tlsversion", "s3:x-amz-acl", "s3:x-amz-server-side-encryption"];
+
+/// The statements that allow something. There are none where a `Deny` or an unknown statement may take it back.
+pub fn grants(document: Node<'_>) -> Vec<Node<'_>> {
+    let (grants, others): (Vec<Node<'_>>, Vec<Node<'_>>) =
+        document.get("Statement").each().into_iter().partition(|it| it.get("Effect").is("Allow"));
+    let is_about_transport = |it: &Node<'_>| !it.get("Condition").is_absent() && is_open_to_anyone(*it);
+    if others.iter().all(is_about_transport) { grants } else { Vec::new() }
+}
+
+/// Each condition of a statement: its operator, its key in lower case, and its value. None if they are not all known.
+pub fn conditions(statement: Node<'_>) -> Option<Vec<(String, String, Node<'_>)>> {
+    let (block, mut all) = (statement.get("Condition"), Vec::new());
+    let is_plain = |it: Node<'_>| it.get("").is_absent();
+    for (operator, tests) in is_plain(block).then(|| block.members())? {
+        let tests = is_plain(tests).then(|| tests.members())?;
+        all.extend(tests.into_iter().map(|(key, value)| (operator.clone(), key.to_ascii_lowercase(), value)));
+    }
+    Some(all)
+}
+
+/// Whether no condition narrows down who may use the statement.
+pub fn is_open_to_anyone(statement: Node<'_>) -> bool {
+    conditions(statement).is_some_and(|all| all.iter().all(|(_, key, _)| NEUTRAL_KEYS.contains(&&**key)))
+}
+
+/// The `*` among the statement's principals, if nothing narrows it.
+pub fn everyone(statement: Node<'_>) -> Option<Node<'_>> {
+    let principal = statement.get("Principal");
+    let star = principal.each().into_iter().chain(principal.get("AWS").each()).find(|it| it.is("*"));
+    star.filter(|_| is_open_to_anyone(statement))
+}
+
+/// The statements of a role's trust policy.
+pub fn trust<'a>(subject: &Subject<'a>) -> Vec<Node<'a>> {
+    grants(subject.properties.get("AssumeRolePolicyDocument"))
+}
+
+/// The item of the statement's `Action` that covers `action`.
+pub fn allowing<'a>(statement: Node<'a>, action: &str) -> Option<Node<'a>> {
+    statement.get("Action").each().into_iter().find(|it| it.text().is_some_and(|pattern| covers(&pattern, action)))
+}
+
+fn covers(pattern: &str, action: &str) -> bool {
+    let (pattern, action) = (pattern.to_ascii_lowercase(), action.to_ascii_lowercase());
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == action };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = action.strip_prefix(start).and_then(|it| it.strip_suffix(end));
+    between.and_then(|it| middle.split('*').try_fold(it, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+/// What a resource grants to identities.
+#[derive(Default)]
+pub struct Powers<'a> {
+    /// Unconditional statements.
+    pub statements: Vec<Node<'a>>,
+    /// Each policy that AWS manages, after its name.
+    pub managed: Vec<(String, Node<'a>)>,
+}
+
+impl<'a> Powers<'a> {
+    /// Nothing, where a permissions boundary limits the holder or the policy has no holder.
+    pub fn of(subject: &Subject<'a>) -> Self {
+        let properties = subject.properties;
+        let is_bounded = |holder: Node<'_>| !holder.get("PermissionsBoundary").is_absent();
+        let documents = match subject.kind {
+            "AWS::IAM::Role" | "AWS::IAM::User" | "AWS::IAM::Group" if !is_bounded(properties) => {
+                properties.get("Policies").each().into_iter().map(|it| it.get("PolicyDocument")).collect()
+            }
+            "AWS::IAM::Policy"
+            | "AWS::IAM::ManagedPolicy"
+            | "AWS::IAM::RolePolicy"
+            | "AWS::IAM::UserPolicy"
+            | "AWS::IAM::GroupPolicy" => {
+                let named = ["Roles", "Users", "Groups", "RoleName", "UserName", "GroupName"]
+                    .map(|it| properties.get(it).each());
+                let mut named = named.into_iter().flatten();
+                let attaches = |holder: Node<'_>| {
+                    holder.get("ManagedPolicyArns").each().iter().any(|it| it.get("Ref").is(subject.id))
+                        && !is_bounded(holder)
+                };
+                let mut identities = subject.template.resources.values().filter(|it| it.kind.starts_with("AWS::IAM::"));
+                let is_held = named.any(|it| it.target().is_none_or(|it| !is_bounded(subject.properties_of(it))))
+                    || identities.any(|it| attaches(subject.properties_of(it)));
+                Vec::from_iter(is_held.then(|| properties.get("PolicyDocument")))
+            }
+            _ => return Self::default(),
+        };
+        let statements = documents.into_iter().flat_map(grants).filter(|it| it.get("Condition").is_absent());
+        let managed = properties.get("ManagedPolicyArns").each().into_iter();
+        let managed = managed.filter_map(|it| Some((it.sketch().split_once(":iam::aws:policy/")?.1.to_owned(), it)));
+        Self { statements: statements.collect(), managed: managed.collect() }
+    }
+
+    /// The grant of every action on every resource.
+    pub fn administration(&self) -> Option<Node<'a>> {
+        let managed = self.managed.iter().find(|(name, _)| name == "AdministratorAccess").map(|it| it.1);
+        let on_everything = self.statements.iter().filter(|it| it.get("Resource").each().iter().any(|it| it.is("*")));
+        managed.or(on_everything.flat_map(|it| it.get("Action").each()).find(|it| it.is("*") || it.is("*:*")))
+    }
+}

@@ -1,0 +1,78 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::iam::{Powers, allowing};
+use super::review::{Review, Subject};
+use crate::findings::some_of;
+use crate::template::Node;
+
+pub const HELP: &str = "Name the roles, users or policies that it may change or pass, instead of `*`.";
+
+/// Each is enough to take on any other permission.
+const TAKEOVERS: [&str; 13] = [
+    "iam:AddUserToGroup",
+    "iam:AttachGroupPolicy",
+    "iam:AttachRolePolicy",
+    "iam:AttachUserPolicy",
+    "iam:CreateAccessKey",
+    "iam:CreateLoginProfile",
+    "iam:CreatePolicyVersion",
+    "iam:PutGroupPolicy",
+    "iam:PutRolePolicy",
+    "iam:PutUserPolicy",
+    "iam:SetDefaultPolicyVersion",
+    "iam:UpdateAssumeRolePolicy",
+    "iam:UpdateLoginProfile",
+];
+/// Each runs the caller's code as a role that the caller passes.
+const LAUNCHES: [&str; 5] = [
+    "cloudformation:CreateStack",
+    "codebuild:CreateProject",
+    "ec2:RunInstances",
+    "glue:CreateDevEndpoint",
+    "lambda:CreateFunction",
+];
+
+static CLUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?i-u:iam):|IAMFullAccess"#).expect("a valid pattern"));
+
+pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
+    if !subject.kind.starts_with("AWS::IAM::") || !subject.properties.may_match(&CLUE) {
+        return;
+    }
+    let powers = Powers::of(subject);
+    if powers.administration().is_some() || subject.is_cdk_helper() {
+        return;
+    }
+    if let Some((_, policy)) = powers.managed.iter().find(|(name, _)| name == "IAMFullAccess") {
+        review.add(subject, *policy, "IAMFullAccess", "has `IAMFullAccess`, so it can give itself any permission");
+    }
+    let unlimited = |action: &str| {
+        powers.statements.iter().filter(|it| is_for_any(**it, action)).find_map(|it| allowing(*it, action))
+    };
+    let takeovers: Vec<(&str, Node<'_>)> = TAKEOVERS.into_iter().filter_map(|it| Some((it, unlimited(it)?))).collect();
+    if let Some(&(_, grant)) = takeovers.first() {
+        let actions: Vec<&str> = takeovers.iter().map(|it| it.0).collect();
+        let listed = some_of(actions.iter().map(|it| format!("`{it}`")), ", ");
+        review.add(
+            subject,
+            grant,
+            &actions.join(" "),
+            &format!("allows {listed} on any identity or policy, which is enough to gain any permission"),
+        );
+    } else if let Some(grant) = unlimited("iam:PassRole")
+        && let Some(launch) = LAUNCHES.into_iter().find(|it| unlimited(it).is_some())
+    {
+        review.add(subject, grant, "iam:PassRole", &format!("allows `iam:PassRole` on any role together with `{launch}`, so it can run code as any role that the service may assume"));
+    }
+}
+
+/// Whether the statement's resources include all of the kind that `action` works on.
+fn is_for_any(statement: Node<'_>, action: &str) -> bool {
+    let kinds = [("Group", ":group/*"), ("Role", ":role/*"), ("PolicyVersion", ":policy/*"), ("iam:", ":user/*")];
+    let kind = kinds.into_iter().find(|(word, _)| action.contains(word)).map(|it| it.1);
+    let is_any = |arn: String| {
+        arn == "*" || (arn.contains(":iam::") && kind.is_some_and(|it| arn.ends_with(it) || arn.ends_with(":*")))
+    };
+    statement.get("Resource").each().into_iter().map(Node::sketch).any(is_any)
+}

@@ -1,0 +1,22 @@
+use super::review::Review;
+use crate::document::{Document, Span};
+
+pub const HELP: &str =
+    "Treat it as leaked and replace it. Keep the new one in Secrets Manager, and refer to it by name.";
+
+pub fn check(document: &Document, review: &mut Review<'_>) {
+    for secret in document.secrets().iter().filter(|it| it.is_certain) {
+        let (resource, holder) = match &secret.path[..] {
+            [section, id, ..] if section == "Resources" => (Some(&**id), format!("`{id}`")),
+            path if path.iter().any(|it| it.ends_with("uildArgs")) => (None, "A Docker build argument".to_owned()),
+            _ if document.name.ends_with("cdk.json") || document.name.ends_with("cdk.context.json") => {
+                (None, "The app's context".to_owned())
+            }
+            path => (None, format!("`{}`", path[..path.len().min(2)].join("."))),
+        };
+        // Nothing of the secret goes into the fingerprint, where it could be guessed from.
+        let topic = format!("{} {}", crate::findings::VOLATILE.replace_all(&secret.path.join("/"), "*"), secret.what);
+        let span = Span::of(&document.json()[secret.range.clone()]);
+        review.add_at(resource, Some(span), &topic, format!("{holder} holds a secret in plain text: {}", secret.what));
+    }
+}

@@ -1,0 +1,143 @@
+//! Runs the rules that read one file, and turns what they see into findings.
+
+use std::collections::HashSet;
+
+use super::{ALL, Check, Rule};
+use crate::Options;
+use crate::document::{Document, Span, Text};
+use crate::findings::{VOLATILE, fingerprint};
+use crate::report::Finding;
+use crate::template::{Node, Resource, Scope, Template};
+
+/// Whose file it is.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Whose<'a> {
+    pub repo: &'a str,
+    pub assembly: Option<&'a str>,
+    pub stack: Option<&'a str>,
+    pub scope: Scope<'a>,
+}
+
+/// One resource, as a rule gets it.
+pub(super) struct Subject<'a> {
+    pub id: &'a Text,
+    pub kind: &'a str,
+    pub properties: Node<'a>,
+    pub resource: &'a Resource,
+    pub template: &'a Template,
+    pub scope: Scope<'a>,
+    pub options: &'a Options<'a>,
+}
+
+/// The findings in one file.
+pub(crate) struct Review<'a> {
+    whose: Whose<'a>,
+    document: &'a Document,
+    template: Option<&'a Template>,
+    rule: &'static Rule,
+    seen: HashSet<String>,
+    pub found: Vec<Finding>,
+}
+
+impl<'a> Review<'a> {
+    pub fn of_file(whose: Whose<'a>, document: &'a Document) -> Self {
+        let mut review = Self::new(whose, document, None);
+        review.check_file();
+        review
+    }
+
+    pub fn of_template(whose: Whose<'a>, template: &'a Template, options: &Options<'_>) -> Self {
+        let mut review = Self::new(whose, &template.document, Some(template));
+        review.check_file();
+        for (id, resource) in &template.resources {
+            let (scope, properties) = (whose.scope, template.properties(resource, whose.scope));
+            let subject = Subject { id, kind: &resource.kind, properties, resource, template, scope, options };
+            for &rule in ALL {
+                if let Check::Resource(check) = rule.check {
+                    review.rule = rule;
+                    check(&subject, &mut review);
+                }
+            }
+        }
+        review
+    }
+
+    fn new(whose: Whose<'a>, document: &'a Document, template: Option<&'a Template>) -> Self {
+        Self { whose, document, template, rule: ALL[0], seen: HashSet::new(), found: Vec::new() }
+    }
+
+    fn check_file(&mut self) {
+        for &rule in ALL {
+            if let Check::File(check) = rule.check {
+                self.rule = rule;
+                check(self.document, self);
+            }
+        }
+    }
+
+    /// Reports the resource once for `topic`. `fault` continues a sentence that starts with its name.
+    pub(super) fn add(&mut self, subject: &Subject<'_>, at: Node<'_>, topic: &str, fault: &str) {
+        let condition = subject.template.node(subject.resource.condition, subject.scope).text();
+        let condition = condition.map(|it| format!(", where the condition `{it}` creates it")).unwrap_or_default();
+        let message = format!("`{}` ({}) {fault}{condition}", subject.id, subject.kind);
+        self.add_at(Some(subject.id), at.span(), topic, message);
+    }
+
+    /// Reports a rule of another tool, as `FAMILY:name`.
+    pub fn add_foreign(
+        &mut self,
+        family: &str,
+        name: &str,
+        resource: Option<&str>,
+        message: String,
+    ) -> Option<&mut Finding> {
+        self.rule = super::find(family)?;
+        let finding = self.add_at(resource, None, name, message)?;
+        finding.rule = format!("{family}:{}", &name[..name.floor_char_boundary(200)]);
+        Some(finding)
+    }
+
+    pub(super) fn add_at(
+        &mut self,
+        resource: Option<&str>,
+        span: Option<Span>,
+        topic: &str,
+        message: String,
+    ) -> Option<&mut Finding> {
+        let Whose { repo, assembly, stack, scope } = self.whose;
+        let file = VOLATILE.replace_all(&self.document.name, "*");
+        let identity =
+            fingerprint(&[self.rule.id, &file, stack.unwrap_or_default(), resource.unwrap_or_default(), topic]);
+        if !self.seen.insert(identity.clone()) {
+            return None;
+        }
+        let known = self
+            .template
+            .zip(resource)
+            .and_then(|(template, id)| Some((template, template.resources.get_key_value(id)?)));
+        let span = span.or(known.map(|(_, (id, _))| id.span));
+        Some(self.found.push_mut(Finding {
+            assembly: assembly.map(str::to_owned),
+            stack: stack.map(str::to_owned),
+            account: scope.account.map(str::to_owned),
+            region: scope.region.map(str::to_owned),
+            resource: known.map(|(_, (id, _))| id.value.clone()),
+            resource_type: known.map(|(_, (_, it))| it.kind.value.clone()),
+            construct: known.and_then(|(template, (_, it))| template.construct_path(it)),
+            line: span.and_then(|it| self.document.line(it)),
+            evidence: span.and_then(|it| self.document.excerpt(it)),
+            ..Finding::new(self.rule, repo, &self.document.name, message, identity)
+        }))
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn properties_of(&self, other: &Resource) -> Node<'a> {
+        self.template.properties(other, self.scope)
+    }
+
+    /// Whether the CDK added it to do the work of some construct, so that the app's author has no say in it.
+    pub fn is_cdk_helper(&self) -> bool {
+        super::helpers::is_helper(self.id, &self.template.construct_path(self.resource).unwrap_or_default())
+    }
+}

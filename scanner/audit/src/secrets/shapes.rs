@@ -1,0 +1,107 @@
+//! What a secret looks like, by its own shape or by the name that it is given.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+macro_rules! pattern {
+    ($name:ident = $text:expr) => {
+        static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($text).expect("a valid pattern"));
+    };
+}
+
+/// Each has the secret as its only group. None crosses half of a JSON escape.
+const SHAPES: [(&str, &str); 8] = [
+    ("an AWS access key", r"(AKIA[A-Z2-7]{16})(?-u:\b)"),
+    ("a GitHub token", r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})"),
+    ("a GitLab token", r"(glpat-[A-Za-z0-9_-]{20,})"),
+    ("a Slack token", r"(xox[abpr]-[0-9]{8,}-[A-Za-z0-9-]{16,})"),
+    ("a Slack webhook", r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/([A-Za-z0-9]{24})"),
+    ("a Stripe key", r"([sr]k_live_[A-Za-z0-9]{20,})"),
+    ("a private key", r#"PRIVATE KEY-----((?:\\+[nr]|\s)*[A-Za-z0-9+/][^"]{40,}?)-----END"#),
+    ("a password in a URL", r#"://[^\s"'\\/:@]*:([^\s"'\\/@]+)@"#),
+];
+const NAME_ENDINGS: &str = "password|passwd|passphrase|[_-]pass|[_-]pwd|secret|secretstring|token|authorization|\
+                            (?:api|access|private|secret|license)[_-]?key";
+
+// Plain words in their usual cases, which can be searched for many bytes at a time.
+pattern!(
+    CLUE = concat!(
+        r"(?:assword|ASSWORD|asswd|ASSWD|assphrase|ASSPHRASE|_PASS|_pass|-pass|_PWD|_pwd|ecret|ECRET|ecretString|oken|OKEN|",
+        r#"uthorization|[iste]Key|_KEY|_key|-key|-Key|IKey|IKEY|ikey)[\\"'=:]|"#,
+        r#"NoEcho|AKIA|gh[pousr]_|github_pat_|glpat-|xox|slack\.com|k_live_|PRIVATE KEY|://[^\s"/@]*@"#
+    )
+);
+pattern!(SHAPE = &SHAPES.map(|it| it.1).join("|"));
+pattern!(SECRET_NAME = &format!(r"(?i-u)(?:{NAME_ENDINGS})(?::region=[a-z0-9-]+)?$"));
+pattern!(PASSWORD_NAME = r"(?i-u)(?:password|passwd|passphrase|[_-]pass|[_-]pwd)(?::region=[a-z0-9-]+)?$");
+pattern!(
+    HARMLESS_NAME = r"(?i-u)(?:service|client|request|idempotency|creation|change|next|validation|verification|dkim|public|task)[_-]?token$"
+);
+// `NAME=value` in a script, and `"name": "value"` in JSON that is itself in a string.
+pattern!(
+    ASSIGNMENT = &format!(
+        r#"((?i-u:[a-z0-9_-]{{0,40}}(?:{NAME_ENDINGS})))(?:(?:=|\\*["']?\s*[:=]\s*)\\*["']([^"'\\\n]+)|=([^\s"'\\;&]+))"#
+    )
+);
+pattern!(REFERENCE = r"^(?:$|arn:|(?i-u:true|false|null|none)$|\$\{[^}]*\}$)|\{\{resolve:");
+pattern!(
+    STAND_IN = r#"(?x) ^[/$<%\{\[\#*] | \$\{ | \{\{ | \s | ^[\w.-]+(?:/[\w.-]+)+$ | ^[A-Za-z_]+\.[A-Za-z_.]+ | ^[A-Za-z_]+[(\[] | :// |
+        (?i-u: change[_-]?(?:me|it|this) | replace | placeholder | example | dummy | your | todo | xxxx | redacted | unset | not[_-]?set ) |
+        (?i-u: ^[a-z_-]*(?:pass|secret|token|key)[a-z_-]*$ )"#
+);
+pattern!(
+    RANDOM = r"^(?:Bearer |Basic )?(?:[A-Za-z0-9+/=_.-]*[A-Za-z0-9]{16}[A-Za-z0-9+/=_.-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
+);
+pattern!(LOGICAL_ID = r"^(?:[A-Z]+[a-z]+)+[0-9A-F]{8}(?:$|-)");
+
+/// Where in `text` there may be a secret, or the name of one.
+pub fn clues(text: &str) -> Vec<usize> {
+    CLUE.find_iter(text).filter(|it| !text[..it.start()].ends_with("ServiceT")).map(|it| it.start()).collect()
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    SECRET_NAME.is_match(name) && !HARMLESS_NAME.is_match(name)
+}
+
+/// None if `value` need not be hidden, and otherwise whether it is certainly a secret.
+pub fn judge_named(name: &str, value: &str) -> Option<bool> {
+    if !is_secret_name(name) || REFERENCE.is_match(value) {
+        return None;
+    }
+    // These properties of CloudFormation's take nothing but the password itself.
+    let is_property = ["MasterUserPassword", "MasterPassword", "AdminPassword"].contains(&name);
+    let is_free_text = PASSWORD_NAME.is_match(name) || name == "SecretString";
+    let has_both = value.contains(|it: char| it.is_ascii_digit()) && value.contains(char::is_alphabetic);
+    let is_random = has_both && RANDOM.is_match(value) && !LOGICAL_ID.is_match(value) && !value.contains("EXAMPLE");
+    Some(
+        is_random
+            || (is_property && !value.contains("${"))
+            || (is_free_text && value.len() >= 6 && !STAND_IN.is_match(value)),
+    )
+}
+
+/// The secrets inside a longer text: where each is, what it is, and whether that is certain. They may overlap.
+pub fn within(text: &str) -> Vec<(Range<usize>, String, bool)> {
+    let shaped = SHAPE.captures_iter(text).filter_map(|groups| {
+        let (at, secret) = groups.iter().skip(1).enumerate().find_map(|(at, it)| Some((at, it?)))?;
+        let (what, value) = (SHAPES[at].0, secret.as_str());
+        let is_certain = if what.contains("password") {
+            judge_named("password", value)?
+        } else {
+            !value.contains("EXAMPLE") && !value.contains("XXXXXX")
+        };
+        Some((secret.range(), what.to_owned(), is_certain))
+    });
+    let assigned = ASSIGNMENT.captures_iter(text).filter_map(|groups| {
+        let (name, value) = (groups.get(1)?, groups.get(2).or(groups.get(3))?);
+        // After a line break in JSON, the name starts with the `n` of `\n`.
+        let name = &name.as_str()[usize::from(text[..name.start()].ends_with('\\'))..];
+        // In code, a bare word after `=` is a variable.
+        let may_be_variable =
+            groups.get(3).is_some() && name.contains(char::is_lowercase) && !value.as_str().contains(char::is_numeric);
+        Some((value.range(), format!("the value of `{name}`"), judge_named(name, value.as_str())? && !may_be_variable))
+    });
+    shaped.chain(assigned).collect()
+}

@@ -1,0 +1,104 @@
+//! A value in a template as rules read it, which keeps "not there" apart from "known only at deploy time".
+
+use regex::Regex;
+
+use super::{Resource, Scope, Template};
+use crate::document::Span;
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    template: &'a Template,
+    scope: Scope<'a>,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Absent,
+    /// Inside the result of a function.
+    Unknown,
+    At(Span),
+}
+
+impl Template {
+    pub fn node<'a>(&'a self, span: Option<Span>, scope: Scope<'a>) -> Node<'a> {
+        Node { template: self, scope, state: span.map_or(State::Absent, State::At) }
+    }
+
+    pub fn properties<'a>(&'a self, resource: &Resource, scope: Scope<'a>) -> Node<'a> {
+        self.node(resource.properties.map(|it| it.0), scope)
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn get(self, key: &str) -> Self {
+        let State::At(span) = self.state else { return self };
+        let members = self.template.members(span);
+        let is_computed =
+            !self.json().starts_with('{') || members.keys().any(|it| &**it == "Ref" || it.starts_with("Fn::"));
+        let rest = if is_computed { State::Unknown } else { State::Absent };
+        Self { state: members.get(key).map_or(rest, |&it| State::At(it)), ..self }
+    }
+
+    pub fn members(self) -> Vec<(String, Self)> {
+        let members = self.span().map(|it| self.template.members(it)).unwrap_or_default();
+        members.into_iter().map(|(key, span)| (key.value, self.at(span))).collect()
+    }
+
+    /// The items of a list, or the value itself where one may stand for a list.
+    pub fn each(self) -> Vec<Self> {
+        match self.span() {
+            Some(span) if self.json().starts_with('[') => {
+                let items: Vec<Span> = self.template.document.parse_part(span).unwrap_or_default();
+                items.into_iter().map(|it| self.at(it)).collect()
+            }
+            _ if self.is_absent() => Vec::new(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.template.evaluate(self.span()?, &self.scope)
+    }
+
+    /// The text, with `?` for each part that is not settled.
+    pub fn sketch(self) -> String {
+        self.span().and_then(|it| self.template.sketch(it, &self.scope)).unwrap_or_else(|| "?".to_owned())
+    }
+
+    pub fn is(self, word: &str) -> bool {
+        self.text().is_some_and(|it| it.eq_ignore_ascii_case(word))
+    }
+
+    pub fn is_absent(self) -> bool {
+        matches!(self.state, State::Absent) || self.json() == "null"
+    }
+
+    /// Whether a switch that is off by default is known to be off.
+    pub fn is_off(self) -> bool {
+        self.is_absent() || self.is("false")
+    }
+
+    /// The resource that this is a `Ref` or an `Fn::GetAtt` of.
+    pub fn target(self) -> Option<&'a Resource> {
+        let name = self.get("Ref").text().or_else(|| self.get("Fn::GetAtt").each().first()?.text())?;
+        self.template.resources.get(name.split('.').next()?)
+    }
+
+    /// False only when nothing in the value can match, so that it need not be parsed.
+    pub fn may_match(self, pattern: &Regex) -> bool {
+        self.span().is_some_and(|it| self.template.document.may_match(it, pattern))
+    }
+
+    pub fn json(self) -> &'a str {
+        self.span().map_or("", |it| self.template.document.slice(it))
+    }
+
+    pub fn span(self) -> Option<Span> {
+        if let State::At(span) = self.state { Some(span) } else { None }
+    }
+
+    fn at(self, span: Span) -> Self {
+        Self { state: State::At(span), ..self }
+    }
+}

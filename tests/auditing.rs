@@ -1,0 +1,294 @@
+//! Owners, waivers, baselines, questions and evidence.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::browser::Browser;
+use crate::support::*;
+
+fn volumes(ids: &[&str]) -> Value {
+    let volume =
+        |id: &&str| (id.to_string(), json!({"Type": "AWS::EC2::Volume", "DeletionPolicy": "Retain", "Properties": {}}));
+    json!({"Resources": ids.iter().map(volume).collect::<serde_json::Map<_, _>>()})
+}
+
+/// `mono` has an app of @acme/pay, one of the team `platform`, and one that is refused.
+fn owned_fleet() -> Fleet {
+    let fleet = Fleet::new();
+    fleet.app("mono/pay").stack("Pay", volumes(&["Ledger"])).file("Old.template.json", template(&["Gone", "+old-arn"]));
+    fleet.app("mono/web").stack("Web", volumes(&["Cache"])).set(
+        "Web",
+        "environment",
+        json!("aws://222222222222/eu-west-1"),
+    );
+    fleet.app("mono/ops").stack("Ops", template(&["Queue"])).set(
+        "Ops",
+        "properties/templateFile",
+        json!("../../secret.json"),
+    );
+    fleet.write("mono/.github/CODEOWNERS", "\u{feff}# Teams\r\n/pay/ @acme/pay\r\n");
+    fleet.write(
+        "cdkfleet.toml",
+        "[jobs]\ndrift_every = 'never'\n[[repo]]\npath = 'mono'\nteam = 'platform'\n[[account]]\nid = '222222222222'\nname = 'prod'\nregions = ['eu-west-1']\n",
+    );
+    fleet
+}
+
+fn as_auditor(fleet: &Fleet) -> Server {
+    let mut server = fleet.serve(&["mono"]);
+    server.use_token(&fleet.token("audit", &["--role", "auditor"]));
+    server
+}
+
+fn waive(server: &Server, query: &str) -> server::Reply {
+    server.post(&format!("/api/v1/waivers?{query}"), &[])
+}
+
+fn fingerprint(server: &Server, query: &str) -> String {
+    column(&server.items(&format!("findings?{query}")), "fingerprint").remove(0)
+}
+
+#[test]
+fn an_auditor_filters_to_a_team_waives_a_finding_sees_it_return_and_downloads_the_report() {
+    let fleet = owned_fleet();
+    let (server, browser) = (fleet.serve(&["mono"]), Browser::start());
+    fleet.add_user("auditor", "auditor");
+    browser.download_to(&fleet.path("downloads"));
+    browser.sign_in(&server.url, "auditor");
+    browser.click("Findings");
+    browser.fill("owner", "@acme/pay");
+    browser.fill("rule", "unencrypted-storage");
+    browser.click("Apply");
+    assert_says(browser.text("tbody"), "Ledger");
+    assert!(!browser.text("tbody").contains("Cache"));
+
+    browser.tick("findings");
+    browser.fill("reason", "<b>Scratch</b> data only");
+    browser.fill("expires", "30d");
+    browser.click("Waive the ticked findings");
+    assert_eq!(browser.text("tbody .waived"), "waived");
+    assert_says(browser.text("tbody"), "<b>Scratch</b> data only");
+    browser.screenshot("waived");
+    browser.fill("waived", "false");
+    browser.click("Apply");
+    assert_says(browser.text("main"), "No finding matches");
+
+    fleet.sql("UPDATE waivers SET expires_at = now()");
+    browser.click("Apply");
+    assert_says(browser.text("tbody"), "Ledger");
+
+    let report = browser.download("Download the audit report for @acme/pay", &fleet.path("downloads"));
+    let digest = hex::encode(Sha256::digest(std::fs::read(&report).unwrap()));
+    browser.click("Audit log");
+    ["waiver.create", "waiver.expire", &digest].iter().for_each(|it| assert_says(browser.text("tbody"), it));
+    drop(server);
+    browser.open(&format!("file://{}", report.display()));
+    browser.screenshot("report");
+    assert_eq!(browser.text("h1"), "CDK audit of @acme/pay");
+    assert_eq!(browser.text(".rule"), "unencrypted-storage\nstale-export\nleftover-template");
+    ["Scope", "What could not be checked", "Waivers", "over time"]
+        .iter()
+        .for_each(|it| assert_says(browser.text("h2"), it));
+    assert_eq!(browser.text("link, script, img"), "");
+}
+
+#[test]
+fn every_list_about_the_fleet_filters_by_owner_account_and_rule_and_downloads() {
+    let fleet = owned_fleet();
+    let server = as_auditor(&fleet);
+    let listed = |path: &str, field: &str| column(&server.items(path), field);
+    assert_eq!(listed("stacks?owner=@acme/pay", "id"), ["Pay"]);
+    assert_eq!(listed("stacks?owner=platform", "id"), ["Ops", "Web"]);
+    assert_eq!(
+        listed("findings?owner=@acme/pay", "rule"),
+        ["leftover-template", "stale-export", "unencrypted-storage"]
+    );
+    assert_eq!(listed("exports?owner=@acme/pay&rule=stale-export", "name"), ["old-arn"]);
+    assert_eq!(listed("resources?type=AWS::EC2::Volume&account=Prod", "logical_id"), ["Cache"]);
+    assert_eq!(listed("resources?type=AWS::EC2::*&rule=unencrypted-storage", "logical_id"), ["Cache", "Ledger"]);
+    assert_eq!(listed("assemblies?account=prod", "path"), ["web/cdk.out"]);
+    assert_eq!(listed("owners", "name"), ["@acme/pay", "platform"]);
+    assert_says(server.get("/api/v1/resources?account=prd").body, "neither an account");
+
+    let description = server.api("openapi.json");
+    let is_list =
+        |it: &Value| it["get"]["parameters"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == "format"));
+    let lists = description["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, it)| is_list(it) && it["get"]["x-role"] == "viewer");
+    for (path, _) in lists {
+        let page: Value = serde_json::from_str(&server.page(path)).unwrap();
+        assert_eq!(
+            serde_json::from_str::<Value>(&server.page(&format!("{path}?format=json"))).unwrap(),
+            page,
+            "{path}"
+        );
+        assert_valid_sarif(&server.page(&format!("{path}?format=sarif")));
+        let table = server.page(&format!("{path}?format=csv"));
+        assert_eq!(
+            csv::Reader::from_reader(table.as_bytes()).records().map(Result::unwrap).count(),
+            page["items"].as_array().unwrap().len()
+        );
+        for filter in
+            ["owner=nobody", "account=999999999999", "rule=none"].iter().filter(|_| !path.ends_with("environments"))
+        {
+            let narrowed: Value = serde_json::from_str(&server.page(&format!("{path}?{filter}"))).unwrap();
+            let may_hide_any = path.ends_with("unchecked") && !filter.starts_with("owner");
+            assert_eq!(
+                narrowed["items"],
+                if may_hide_any { page["items"].clone() } else { json!([]) },
+                "{path}?{filter}"
+            );
+        }
+    }
+    assert_says(server.page("/api/v1/findings?format=csv&owner=@acme/pay"), ",'@acme/pay,");
+}
+
+#[test]
+fn a_download_is_whole_however_long_the_list_is() {
+    let fleet = Fleet::new();
+    let ids: Vec<String> = (0..3000).map(|it| format!("Queue{it}")).collect();
+    fleet.app("big").stack("Big", template(&ids.iter().map(String::as_str).collect::<Vec<_>>()));
+    let reply = fleet.serve(&["big"]).get("/api/v1/resources?format=csv");
+    assert_eq!(reply.headers["transfer-encoding"], "chunked");
+    assert_eq!(reply.body.lines().count(), 3001);
+}
+
+#[test]
+fn a_pattern_covers_later_findings_but_never_one_that_refuses_deploys() {
+    let fleet = owned_fleet();
+    let server = as_auditor(&fleet);
+    let refusing = fingerprint(&server, "gate=refuse");
+    for (query, cause) in [
+        (
+            &*format!("findings={refusing},{}&reason=r&expires=9d", fingerprint(&server, "gate=none")),
+            "cannot be waived",
+        ),
+        ("rule=path-escape&reason=r&expires=9d", "cannot be waived"),
+        ("rule=open-prot&reason=r&expires=9d", "no rule"),
+        ("findings=abc&reason=r&expires=9d", "no open finding"),
+        ("repo=*&reason=r&expires=9d", "give a rule"),
+        ("repo=mono&reason=+&expires=9d", "needs a reason"),
+        ("repo=mono&reason=r", "must be a date"),
+        ("repo=mono&reason=r&expires=3m", "must be a date"),
+        ("repo=mono&reason=r&expires=2020-01-01", "in the future"),
+        ("repo=mono&reason=r&expires=5y", "within a year"),
+    ] {
+        assert_says(waive(&server, query).body, cause);
+    }
+    assert_eq!(server.items("waivers?state=all"), json!([]));
+
+    waive(&server, "resource_type=AWS::EC2::*&reason=Scratch&expires=9d");
+    waive(&server, "repo=m_no&reason=Typo&expires=9d");
+    assert_eq!(column(&server.items("waivers?unused=true"), "reason"), ["Typo"]);
+    fleet.app("mono/web").stack("Web", volumes(&["Cache", "Spare"]));
+    let report = fleet.report(&["scan"]);
+    assert_eq!(row(&report["findings"], "resource", "Spare")["waiver"]["reason"], "Scratch");
+    assert_eq!(server.api("overview")["waived"], 3);
+
+    waive(&server, "repo=mono&reason=All&expires=1d");
+    assert_eq!(column(&server.items("findings?waived=false"), "gate"), ["refuse"]);
+    assert_eq!(server.post("/api/v1/waivers/1/revoke", &[]).status, 200);
+    assert_eq!(server.items("findings?rule=unencrypted-storage")[0]["waiver"]["reason"], "All");
+    assert_eq!(
+        column(&server.items("audit?q=waiver"), "action"),
+        ["waiver.create", "waiver.create", "waiver.create", "waiver.revoke"]
+    );
+
+    fleet.remove("mono/ops");
+    fleet.run(&["scan", "--fail-on", "low"]).exits(0);
+    drop(server);
+    let _server = fleet.serve(&[]);
+    fleet.sql("UPDATE waivers SET expires_at = now()");
+    fleet.run(&["report", "--fail-on", "low"]).exits(1);
+}
+
+#[test]
+fn a_baseline_fails_only_on_new_findings_whatever_the_checkout_is_called() {
+    let fleet = Fleet::new();
+    fleet.app("base").stack("Api", volumes(&["Old"]));
+    let baseline = fleet.run(&["check", "base", "--format", "json"]).stdout;
+    // As PowerShell redirects it.
+    fleet.write(
+        "base.json",
+        format!("\u{feff}{baseline}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>(),
+    );
+    fleet.app("head").stack("Api", volumes(&["Old"]));
+    fleet.run(&["check", "head", "--baseline", "base.json"]).exits(0);
+
+    fleet.app("head").stack("Api", volumes(&["New", "Old"]));
+    let report = fleet.run(&["check", "head", "--baseline", "base.json", "--format", "json"]).exits(1).json();
+    assert_eq!(["New", "Old"].map(|it| row(&report["findings"], "resource", it)["in_baseline"] == true), [false, true]);
+    fleet.run(&["check", "head", "--baseline", "base.json", "--fail-on", "high"]).exits(0);
+    assert_valid_sarif(&fleet.run(&["check", "head", "--baseline", "base.json", "--format", "sarif"]).stdout);
+    assert_says(fleet.run(&["check", "head", "--baseline", "head/cdk.json"]).exits(2).stderr, "is not a report");
+}
+
+#[test]
+fn changes_are_listed_between_dates_and_what_cannot_be_read_is_not_removed() {
+    let fleet = owned_fleet();
+    let server = as_auditor(&fleet);
+    fleet.sql("UPDATE changes SET at = '2020-06-15 23:59Z'");
+    let step = |body: &str| {
+        fleet.sql("UPDATE changes SET at = '2021-01-01' WHERE at > '2021-01-01'");
+        fleet.write("mono/web/cdk.out/Web.template.json", body);
+        fleet.run(&["scan"]);
+        let rows = server.items("changes?from=2021-01-02&kind=resource");
+        column(&rows, "change").into_iter().chain(column(&rows, "name")).collect::<Vec<_>>()
+    };
+    assert_eq!(step(&volumes(&["Disk"]).to_string()), ["added", "removed", "Cache", "Disk"]);
+    assert_eq!(
+        column(&server.items("changes?from=2021-01-02&rule=unencrypted-storage"), "change"),
+        ["fixed", "opened"]
+    );
+    assert_eq!(step("{"), ["unreadable", "Disk"]);
+    assert_eq!(step(&volumes(&["Disk"]).to_string()), ["readable", "Disk"]);
+    assert_eq!(column(&server.items("changes?from=2020-06-15&to=2020-06-15&kind=repository"), "name"), ["mono"]);
+    assert_eq!(server.items("changes?to=2020-06-14"), json!([]));
+    assert_says(server.get("/changes?from=15/06/2020").body, "must be a date");
+}
+
+#[test]
+fn a_synthesized_finding_links_to_its_line_at_the_commit_that_had_it() {
+    let fleet = Fleet::new();
+    let body = "new cdk.aws_ec2.CfnVolume(stack('Api'), 'Disk', {availabilityZone: 'a', size: 1}).applyRemovalPolicy('retain')";
+    fleet.cdk_app("shop/infra", body);
+    fleet.write("shop/CODEOWNERS", "* @acme/all\napp.js @acme/disks\n");
+    let first = fleet.commit("shop");
+    fleet.configure(
+        &format!(
+            "{}source_link = 'https://forge.example/shop/blob/{{commit}}/{{file}}#L{{line}}'",
+            fleet.entry("shop")
+        ),
+        "",
+    );
+    let report = fleet.report(&["scan"]);
+    let link = format!("https://forge.example/shop/blob/{first}/infra/app.js#L3");
+    assert_eq!(report["findings"][0]["source_url"], link);
+    assert_eq!(report["findings"][0]["owners"], json!(["@acme/disks"]));
+    let installed: Value =
+        serde_json::from_slice(&std::fs::read(tools().join("node_modules/aws-cdk-lib/package.json")).unwrap()).unwrap();
+    assert_eq!(report["assemblies"][0]["cdk_version"], installed["version"]);
+
+    for next in ["throw new Error('broken')".to_owned(), body.replace("size: 1", "size: 1, encrypted: true")] {
+        fleet.cdk_app("shop/infra", &next);
+        fleet.commit("shop");
+        fleet.run(&["scan"]);
+        assert_eq!(fleet.serve(&[]).items("findings?state=all")[0]["source_url"], link, "{next}");
+    }
+}
+
+#[test]
+fn a_directory_links_to_the_forge_of_its_origin() {
+    let fleet = Fleet::new();
+    fleet.app("mono/my infra");
+    fleet.write("mono/my infra/disk.template.json", volumes(&["Disk"]).to_string());
+    let commit = fleet.commit("mono");
+    fleet.git("mono", &["remote", "add", "origin", "git@forge.example:acme/mono.git"]);
+    assert_eq!(
+        fleet.report(&["scan", "mono/my infra"])["findings"][0]["source_url"],
+        format!("https://forge.example/acme/mono/blob/{commit}/my%20infra/disk.template.json#L1")
+    );
+}

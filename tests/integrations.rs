@@ -1,0 +1,202 @@
+//! Single sign-on, webhooks and MCP, each against another implementation of its protocol.
+
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use serde_json::{Value, json};
+
+use crate::support::browser::Browser;
+use crate::support::deploying::{Deploying, setting};
+use crate::support::scripted::Scripted;
+use crate::support::*;
+
+#[test]
+fn groups_at_the_provider_decide_the_role_at_each_sign_in() {
+    let port = free_port();
+    let mut command = Command::new(tools().join("venv/bin/oidc-provider-mock"));
+    let _provider = Process(
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string()]).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    let issuer = format!("http://127.0.0.1:{port}");
+    eventually("the provider listens", || client().get(&issuer).call().is_ok());
+    let mut fleet = Fleet::new();
+    fleet.env.push(("SSO_SECRET".into(), "client-secret".into()));
+    fleet.write(
+        "cdkfleet.toml",
+        format!("[oidc]\nissuer = '{issuer}'\nclient_id = 'cdkfleet'\nclient_secret_env = 'SSO_SECRET'\nroles = {{ staff = 'viewer', security = 'auditor' }}"),
+    );
+    let (server, browser) = (fleet.serve(&[]), Browser::start());
+    assert_eq!((server.get("/api/v1/repos").status, &server.setup), (401, &None));
+    let sign_in = |subject: &str, email: &str, groups: &[&str]| {
+        client().put(format!("{issuer}/users/{subject}")).send_json(json!({"email": email, "groups": groups})).unwrap();
+        browser.open(&format!("{}/login?next=/account", server.url));
+        browser.click("Use single sign-on");
+        browser.fill("sub", subject);
+        browser.click("Authorize");
+        eventually("the provider sends the browser back", || !browser.text(".brand").is_empty());
+        browser.text("main")
+    };
+    assert_says(sign_in("1", "One@example.com", &["staff", "security", "other"]), "one@example.com auditor");
+    assert_says(sign_in("1", "renamed@example.com", &["staff"]), "one@example.com viewer");
+    assert_eq!(server.post("/login", &[("name", "one@example.com"), ("password", "")]).status, 401);
+
+    fleet.add_user("root@example.com", "admin");
+    assert_says(sign_in("2", "root@example.com", &["staff"]), "another user is called");
+    assert_says(sign_in("1", "one@example.com", &["other"]), "None of the groups");
+    assert_eq!(fleet.run(&["user", "list"]).stdout, "root@example.com\tadmin\n");
+
+    // An answer that was meant for another sign-in: without its cookie, and with its state but another's nonce.
+    let begin = || {
+        let reply = server.get("/login/sso");
+        let [cookie, url] = ["set-cookie", "location"].map(|it| reply.headers[it].to_str().unwrap().to_owned());
+        let answer = client().post(&url).send_form([("sub", "2")]).unwrap();
+        (cookie, answer.headers()["location"].to_str().unwrap().replace(&server.url, ""))
+    };
+    let ((cookie, own), (_, other)) = (begin(), begin());
+    assert_says(server.get(&own).body, "not started in this browser");
+    let value = |url: &str, name: &str| url.split(['?', '&']).find(|it| it.starts_with(name)).unwrap().to_owned();
+    let crossed = format!("/login/sso/callback?{}&{}", value(&own, "state="), value(&other, "code="));
+    assert_says(
+        server.send("GET", &crossed, &[("cookie", cookie.split(';').next().unwrap())], "").body,
+        "Single sign-on failed",
+    );
+}
+
+type Received = Arc<Mutex<Vec<(String, HeaderMap, String)>>>;
+
+/// It refuses the first request to `/flaky`.
+fn receiver() -> (Scripted, Received) {
+    let received = Received::default();
+    let log = received.clone();
+    let server = Scripted::start(move |request, body| {
+        let (mut all, path) = (log.lock().unwrap(), request.uri.path().to_owned());
+        let fails = path == "/flaky" && all.iter().all(|it| it.0 != path);
+        all.push((path, request.headers.clone(), body.to_owned()));
+        if fails { StatusCode::BAD_GATEWAY } else { StatusCode::OK }.into_response()
+    });
+    (server, received)
+}
+
+#[test]
+fn a_scan_sends_one_signed_digest_and_a_failed_delivery_is_retried() {
+    let (receiver, received) = receiver();
+    let env =
+        vec![("KEY".into(), "whsec_c2lnbmluZy1rZXk=".into()), ("SLACK".into(), format!("{}/slack", receiver.url))];
+    let mut fleet = Fleet::of_examples();
+    fleet.env = env;
+    let repos = EXAMPLES.map(|it| format!("[[repo]]\npath = '{it}'\n")).concat();
+    let hooks = format!(
+        "[[webhook]]\nurl = '{}/flaky'\nsecret_env = 'KEY'\n[[webhook]]\nurl_env = 'SLACK'\nformat = 'slack'\n",
+        receiver.url
+    );
+    fleet.write("cdkfleet.toml", repos + &hooks);
+    let bodies = |path: &str| -> Vec<(HeaderMap, String)> {
+        received.lock().unwrap().iter().filter(|it| it.0 == path).map(|it| (it.1.clone(), it.2.clone())).collect()
+    };
+
+    let severities = column(&fleet.report(&["scan"])["findings"], "severity");
+    let severe = severities.iter().filter(|it| ["high", "critical"].contains(&it.as_str())).count();
+    assert_says(&bodies("/slack")[0].1, &format!("New findings: {severe}"));
+    let mut server = fleet.serve(&[]);
+    eventually("the second attempt", || bodies("/flaky").len() == 2);
+    let [(first, _), (headers, body)] = &bodies("/flaky")[..] else { unreachable!() };
+    assert_eq!(first["webhook-id"], headers["webhook-id"]);
+    assert_eq!(serde_json::from_str::<Value>(body).unwrap()["totals"]["findings"], severe);
+    let [id, time] = ["webhook-id", "webhook-timestamp"].map(|it| headers[it].to_str().unwrap());
+    let script =
+        "console.log('v1,' + crypto.createHmac('sha256', 'signing-key').update(process.argv[1]).digest('base64'))";
+    assert_eq!(
+        headers["webhook-signature"],
+        node(&format!("const crypto = require('node:crypto'); {script}"), &[&format!("{id}.{time}.{body}")])
+    );
+
+    // The server's scans are jobs, and make one digest too. Nothing is said twice.
+    let group =
+        json!({"Type": "AWS::EC2::SecurityGroupIngress", "Properties": {"IpProtocol": "-1", "CidrIp": "0.0.0.0/0"}});
+    for repo in ["shop", "platform"] {
+        fleet.write(&format!("{repo}/open.template.json"), json!({"Resources": {"<!channel>": group}}).to_string());
+    }
+    server.use_token(&fleet.token("audit", &["--role", "auditor"]));
+    server.post("/api/v1/scans", &[]);
+    eventually("the second digest", || bodies("/slack").len() == 2);
+    let message: Value = serde_json::from_str(&bodies("/slack")[1].1).unwrap();
+    assert_eq!(message["text"], "cdkfleet. New findings: 2.");
+    assert!(message["blocks"].as_array().unwrap().iter().all(|it| it["text"]["type"] == "plain_text"));
+}
+
+/// The tools, and the answer to each call, as the protocol's own SDK gets them.
+fn ask(fleet: &Fleet, args: &[&str], calls: Value) -> (Value, Vec<Value>) {
+    let script = "(async () => {
+        const {Client} = require('@modelcontextprotocol/sdk/client/index.js');
+        const {StdioClientTransport} = require('@modelcontextprotocol/sdk/client/stdio.js');
+        const [start, calls] = process.argv.slice(1).map(JSON.parse), client = new Client({name: 'test', version: '1'});
+        await client.connect(new StdioClientTransport(start));
+        const answers = await Promise.all(calls.map(([name, it]) => client.callTool({name, arguments: it})));
+        console.log(JSON.stringify([(await client.listTools()).tools, answers.map(it => it.structuredContent)]));
+        await client.close();
+    })()";
+    let env = json!({"CDKFLEET_DATA_DIR": fleet.path(".unused")});
+    let start = json!({"command": env!("CARGO_BIN_EXE_cdkfleet"), "args": args, "cwd": fleet.root, "env": env});
+    serde_json::from_str(&node(script, &[&start.to_string(), &calls.to_string()])).unwrap()
+}
+
+#[test]
+fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
+    let fleet = Fleet::new();
+    fleet
+        .app("shop")
+        .stack("Api", template(&["Live", "+api-url"]))
+        .file("Old.template.json", template(&["Ghost", "+old-arn"]));
+    fleet.script("shop/unbuilt", "false");
+    let server = fleet.serve(&["shop"]);
+    let calls = json!([
+        ["list_outputs", {}],
+        ["list_resources", {"type": "AWS::SQS::Queue"}],
+        ["list_findings", {"q": "OLD-ARN", "severity": "medium"}],
+        ["list_outputs", {"stale": false, "limit": 1}],
+        ["list_findings", {"severty": "high"}],
+    ]);
+    for args in [&["mcp", "shop"][..], &["mcp", "--server", &server.url]] {
+        let (tools, answers) = ask(&fleet, args, calls.clone());
+        assert_says(
+            &row(&tools, "name", "list_outputs")["description"],
+            "Do not rely on a stale export without synthesizing again",
+        );
+        assert!(tools.as_array().unwrap().iter().all(|it| it["annotations"]["readOnlyHint"] == true));
+        let old = row(&answers[0]["items"], "export", "old-arn");
+        assert_eq!(old["stale"], true);
+        assert_says(&old["stale_reason"], "leftover");
+        assert_eq!(column(&answers[1]["items"], "logical_id"), ["Live"]);
+        assert_eq!(column(&answers[1]["unchecked"], "path"), ["unbuilt/cdk.out"]);
+        assert_eq!(column(&answers[2]["items"], "rule"), ["stale-export"]);
+        assert_eq!(column(&answers[3]["items"], "export"), ["api-url"]);
+        assert_says(&answers[4]["error"], "no parameter `severty`");
+    }
+    assert!(!fleet.path(".unused").exists());
+}
+
+#[test]
+fn drift_and_a_deploy_that_awaits_approval_are_announced_once() {
+    let ((receiver, received), mut it) = (receiver(), Deploying::new(1));
+    it.fleet.env.push(("KEY".into(), "key".into()));
+    it.configure(&format!(
+        "deploy_from = ['r']\napprovals = 1\n[[webhook]]\nurl = '{}'\nsecret_env = 'KEY'",
+        receiver.url
+    ));
+    it.app().stack("Top", setting("/mode", "new"));
+    for args in [&["scan"][..], &["drift"], &["drift"], &["deploy", "r", "Top"], &["deploy", "resume", "1"]] {
+        it.fleet.run(args).exits(0);
+    }
+    let totals: Vec<Value> = received
+        .lock()
+        .unwrap()
+        .iter()
+        .map(|it| serde_json::from_str::<Value>(&it.2).unwrap()["totals"].take())
+        .collect();
+    assert_eq!(
+        totals,
+        [json!({"findings": 0, "drift": 1, "deploys": 0}), json!({"findings": 0, "drift": 0, "deploys": 1})]
+    );
+}

@@ -1,0 +1,48 @@
+//! Talks to another cdkfleet's API.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use cdkfleet_repos::{is_safe_for_secrets, web_client};
+use serde::de::DeserializeOwned;
+use ureq::http::Response;
+use ureq::{Agent, Body, RequestBuilder};
+use url::Url;
+
+pub struct Client {
+    agent: Agent,
+    api: Url,
+    pub token: Option<String>,
+}
+
+impl Client {
+    /// The token is read from CDKFLEET_TOKEN.
+    pub fn new(server: &Url) -> Result<Self> {
+        ensure!(is_safe_for_secrets(server), "the token is sent only over HTTPS, or to this machine");
+        let token = crate::config::secret("CDKFLEET_TOKEN").ok();
+        Ok(Self { agent: web_client(Duration::from_secs(600)), api: server.join("/api/v1/")?, token })
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        read(self.authorized(self.agent.get(self.api.join(path)?.as_str())).call())
+    }
+
+    pub fn upload<T: DeserializeOwned>(&self, path: &str, gzip: Vec<u8>) -> Result<T> {
+        // A refusal then arrives before the upload, and not as a broken connection during it.
+        let request = self.agent.post(self.api.join(path)?.as_str()).header("expect", "100-continue");
+        read(self.authorized(request).content_type("application/gzip").send(gzip))
+    }
+
+    fn authorized<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        self.token.iter().fold(request, |request, token| request.header("authorization", format!("Bearer {token}")))
+    }
+}
+
+fn read<T: DeserializeOwned>(reply: Result<Response<Body>, ureq::Error>) -> Result<T> {
+    let mut reply = reply.context("the server cannot be reached")?;
+    if !reply.status().is_success() {
+        let body: serde_json::Value = reply.body_mut().read_json().unwrap_or_default();
+        bail!("the server answered {}. {}", reply.status(), body["error"].as_str().unwrap_or_default());
+    }
+    Ok(reply.body_mut().read_json()?)
+}

@@ -1,0 +1,73 @@
+//! Where the tools get their rows.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use cdkfleet_audit::Options;
+use cdkfleet_audit::report::Severity;
+use indicatif::ProgressBar;
+use serde_json::{Map, Value, json};
+
+use super::{COMMON, Listing};
+use crate::client::Client;
+use crate::config::Config;
+use crate::jobs::check::check;
+use crate::store::paging::{DEFAULT_LIMIT, MAX_LIMIT, Params};
+
+pub enum Source {
+    /// Read again for each call, since the assistant may have synthesized meanwhile.
+    Checkout(Box<Config>, Vec<PathBuf>),
+    Server(Client),
+}
+
+impl Source {
+    pub(super) fn answer(&self, listing: &Listing, arguments: &Map<String, Value>) -> Result<Value> {
+        let params =
+            arguments.iter().fold(Params::default(), |params, (name, value)| params.within(name, &text(value)));
+        params.allow_only(&listing.filters.iter().chain(&COMMON).map(|it| it.0).collect::<Vec<_>>())?;
+        match self {
+            Self::Checkout(config, paths) => from_checkout(config, paths, listing, &params),
+            Self::Server(client) => {
+                let mut page: Value = client.get(&format!("{}?{params}", listing.list))?;
+                let mut gaps: Value = client.get(&format!("unchecked?{}", params.only(&["repo"])))?;
+                page["unchecked"] = gaps["items"].take();
+                Ok(page)
+            }
+        }
+    }
+}
+
+fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: &Params) -> Result<Value> {
+    let number = |name: &str| {
+        params.given(name).map(str::parse::<usize>).transpose().with_context(|| format!("`{name}` is not valid"))
+    };
+    let (skipped, limit) = (number("cursor")?.unwrap_or(0), number("limit")?.unwrap_or(DEFAULT_LIMIT));
+    ensure!((1..=MAX_LIMIT).contains(&limit), "`limit` must be from 1 to {MAX_LIMIT}");
+    ensure!(
+        params.given("severity").is_none_or(|it| Severity::WORDS.contains(&it)),
+        "`severity` must be one of: {}",
+        Severity::WORDS.join(", ")
+    );
+    ensure!(["", "true", "false"].contains(&params.get("stale")), "`stale` must be true or false");
+    let options = Options { declarations: false, ..config.audit_options() };
+    let (report, failures) = check(config, paths, &options, None, ProgressBar::hidden())?;
+    ensure!(failures.is_empty(), failures.join("; "));
+    let (mut report, wanted) = (json!(report), params.get("q").trim().to_lowercase());
+    let is_match = |row: &&Value| {
+        let mut fields = listing.filters.iter().map(|it| it.0).chain(["repo", "stack", "account"]);
+        fields.all(|field| params.given(field).is_none_or(|it| text(&row[field]) == it))
+            && listing.searched.iter().any(|field| text(&row[field]).to_lowercase().contains(&wanted))
+    };
+    let unchecked = report["unchecked"].take();
+    let mut rows = report[listing.list].as_array().into_iter().flatten().filter(is_match).skip(skipped);
+    let items: Vec<&Value> = rows.by_ref().take(limit).collect();
+    Ok(json!({"items": items, "next": rows.next().map(|_| (skipped + limit).to_string()), "unchecked": unchecked}))
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

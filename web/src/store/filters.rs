@@ -1,0 +1,104 @@
+//! The filters that several lists share.
+
+use chrono::{DateTime, Days, NaiveDate, NaiveTime, Utc};
+
+use super::paging::Filter;
+
+pub const YES_OR_NO: &[&str] = &["true", "false"];
+
+pub const REPO: Filter = Filter::new("repo", "The repository's name", "t.repo = ?");
+pub const ASSEMBLY: Filter = Filter::new("assembly", "The assembly's path", "t.assembly = ?");
+pub const STACK: Filter = Filter::new("stack", "The stack's id", "t.stack = ?");
+pub const REGION: Filter = Filter::new("region", "The AWS region", "t.region = ?");
+pub const EXPORT_NAME: Filter = Filter::new("name", "The export's exact name", "t.name = ?");
+pub const STALE: Filter = Filter::new("stale", "Whether it is stale", "t.stale = ?::boolean").one_of(YES_OR_NO);
+
+const A_TIME: &str = "a date such as 2027-01-31, or a time such as 2027-01-31T12:00:00Z";
+pub const FROM: Filter = Filter {
+    clean: |it| moment(it, 0).map(|it| it.to_rfc3339()).ok_or(A_TIME),
+    ..Filter::new("from", "The first day in UTC, or a time", "t.at >= ?::timestamptz")
+};
+pub const TO: Filter = Filter {
+    clean: |it| moment(it, 1).map(|it| it.to_rfc3339()).ok_or(A_TIME),
+    ..Filter::new("to", "The last day in UTC, or a time", "t.at < ?::timestamptz")
+};
+
+/// A time or, for a date, the start of the day that is `days_later`.
+pub fn moment(text: &str, days_later: u64) -> Option<DateTime<Utc>> {
+    let day = || text.trim().parse::<NaiveDate>().ok()?.checked_add_days(Days::new(days_later));
+    let moment = text.trim().parse().ok().or_else(|| Some(day()?.and_time(NaiveTime::MIN).and_utc()));
+    moment.filter(|it: &DateTime<Utc>| (1970..9999).contains(&chrono::Datelike::year(it)))
+}
+
+const fn trimmed(name: &'static str, description: &'static str, sql: &'static str) -> Filter {
+    Filter { clean: |it| Ok(it.trim().to_owned()), ..Filter::new(name, description, sql) }
+}
+
+pub const fn owner(sql: &'static str) -> Filter {
+    trimmed("owner", "An owner from CODEOWNERS, or a repository's team", sql)
+}
+
+pub const fn account(sql: &'static str) -> Filter {
+    trimmed("account", "An AWS account's id, or its configured name", sql)
+}
+
+pub const fn rule(sql: &'static str) -> Filter {
+    trimmed("rule", "A rule's id. In a list of other things than findings, those with an open finding of it", sql)
+}
+
+macro_rules! search {
+    ($columns:literal) => {
+        Filter::new(
+            "q",
+            "Text to search for, in any case",
+            concat!("strpos(lower(concat_ws(' ', ", $columns, ")), lower(trim(?))) > 0"),
+        )
+    };
+}
+
+/// `guard` and `validation` stand for all the rules of their tools.
+macro_rules! is_rule {
+    ($column:literal) => {
+        concat!("(", $column, " = ? OR (? IN ('guard', 'validation') AND starts_with(", $column, ", ? || ':')))")
+    };
+}
+
+/// The repository `$repo` is among those that have the value in their `$array`.
+macro_rules! among {
+    ($repo:literal, $array:literal) => {
+        concat!($repo, " = ANY(ARRAY(SELECT name FROM repositories WHERE ? = ANY(", $array, ")))")
+    };
+}
+
+/// The row has an open finding `f` of the rule.
+macro_rules! has_finding {
+    ($link:expr) => {
+        rule(concat!(
+            "EXISTS (SELECT FROM findings f WHERE f.state = 'open' AND ",
+            is_rule!("f.rule"),
+            " AND ",
+            $link,
+            ")"
+        ))
+    };
+}
+
+/// Owner, account and rule for rows that are about a whole repository.
+macro_rules! facets_of_repository {
+    ($repo:literal) => {
+        &[owner(among!($repo, "owners")), account(among!($repo, "accounts")), has_finding!(concat!("f.repo = ", $repo))]
+    };
+}
+
+/// The same for rows of a stack, whose owners are `$owners` and whose findings meet `$link`.
+macro_rules! facets_of_part {
+    ($owners:literal, $link:literal) => {
+        &[
+            owner(concat!(among!("t.repo", "owners"), " AND ? = ANY(", $owners, ")")),
+            account("t.account = ?"),
+            has_finding!(concat!("f.repo = t.repo AND ", $link)),
+        ]
+    };
+}
+
+pub(super) use {among, facets_of_part, facets_of_repository, has_finding, is_rule, search};

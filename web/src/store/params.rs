@@ -1,0 +1,66 @@
+//! A list's parameters, as they stand in a URL.
+
+use std::collections::BTreeMap;
+
+use super::paging::ListError;
+
+#[derive(Clone, Default)]
+pub struct Params(BTreeMap<String, String>);
+
+impl Params {
+    pub fn parse(query: &str) -> Result<Self, ListError> {
+        let mut params = BTreeMap::new();
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
+            if params.insert(name.to_string(), value.into_owned()).is_some() {
+                return Err(ListError::BadParameter(format!("`{name}` is given twice")));
+            }
+        }
+        Ok(Self(params))
+    }
+
+    pub fn of(pairs: &[(&str, &str)]) -> Self {
+        pairs.iter().fold(Self::default(), |params, (name, value)| params.with(name, value))
+    }
+
+    /// Ignoring a mistyped parameter would answer a different question.
+    pub fn allow_only(&self, known: &[&str]) -> Result<(), ListError> {
+        let unknown = self.0.keys().find(|name| !known.contains(&name.as_str()));
+        let error =
+            |name| ListError::BadParameter(format!("there is no parameter `{name}`; there are: {}", known.join(", ")));
+        unknown.map_or(Ok(()), |name| Err(error(name)))
+    }
+
+    /// The value of `name`, or the empty string.
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", String::as_str)
+    }
+
+    /// The value of `name`, if it has one.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// Only these of the parameters.
+    pub fn only(&self, names: &[&str]) -> Self {
+        names.iter().fold(Self::default(), |kept, name| kept.within(name, self.get(name)))
+    }
+
+    /// The same parameters from the first page on, with one changed. An empty value removes it.
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        self.within("cursor", "").within(name, value)
+    }
+
+    /// The same, staying on the page.
+    pub fn within(&self, name: &str, value: &str) -> Self {
+        let mut params = self.0.clone();
+        params.insert(name.to_owned(), value.to_owned());
+        params.retain(|_, value| !value.is_empty());
+        Self(params)
+    }
+}
+
+impl std::fmt::Display for Params {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish())
+    }
+}
