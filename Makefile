@@ -1,6 +1,10 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 LISTEN ?= 127.0.0.1:8080
+KILLS ?= 100
+SEED ?= 1
+FUZZ_SECONDS ?= 180
 
+.PHONY: run test lint bench kills fuzz check-git-install check-package
 
 # Builds, scans the example fleet and serves the dashboard.
 run:
@@ -15,10 +19,30 @@ test:
 lint:
 	scripts/setup.sh run
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) --locked -- -D warnings
 
 # docs/performance.md has the method.
 bench:
 	scripts/setup.sh bench
 	cargo build --release --locked
 	python3 scripts/bench.py $(TARGET)/release/cdkfleet $(ONLY)
+
+# `make test` runs the first nine of these kills.
+kills:
+	scripts/setup.sh test
+	CDKFLEET_KILLS=$(KILLS) CDKFLEET_SEED=$(SEED) cargo test --workspace --locked --test pipeline kills:: -- --nocapture
+
+fuzz:
+	scripts/setup.sh run
+	scripts/fuzz.sh $(FUZZ_SECONDS) $(ONLY)
+
+# Both take what is committed.
+check-git-install:
+	scripts/setup.sh bench
+	scripts/check_install.sh git
+
+check-package:
+	scripts/setup.sh bench
+	scripts/check_install.sh package

@@ -44,9 +44,26 @@ CREATE TABLE scans (
     finished_at timestamptz NOT NULL DEFAULT now(),
     outcome text NOT NULL,
     commit text,
-    failure text
-);
+    failure text,
+    -- How many like scans in a row it stands for. Its times are those of the last.
+    repeats integer NOT NULL DEFAULT 1
+) WITH (fillfactor = 90);
 CREATE INDEX ON scans (repo, id);
+
+CREATE FUNCTION note_scan(in_repo text, started timestamptz, in_outcome text, in_commit text, in_failure text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF in_outcome <> 'changed' THEN
+        UPDATE scans SET started_at = started, finished_at = now(), repeats = repeats + 1
+        WHERE id = (SELECT max(id) FROM scans WHERE repo = in_repo)
+            AND (outcome, commit, failure) IS NOT DISTINCT FROM (in_outcome, in_commit, in_failure);
+    END IF;
+    IF NOT FOUND THEN
+        INSERT INTO scans (repo, started_at, outcome, commit, failure)
+        VALUES (in_repo, started, in_outcome, in_commit, in_failure);
+    END IF;
+END
+$$;
 
 -- The inventory is replaced a repository at a time, and `seq` keeps each list in the report's order.
 -- These tables have no foreign keys, because checking them would cost more than the inserts.

@@ -30,5 +30,6 @@ CREATE TABLE syntheses (
     failure text,
     log text NOT NULL,
     versions jsonb NOT NULL,
+    logged_at timestamptz NOT NULL,
     PRIMARY KEY (repo, assembly)
 );

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import bench_aws
+import bench_scale
 
 ACCEPTANCE = Path(os.environ.get("ACCEPTANCE", Path(__file__).resolve().parents[2] / "shared/acceptance"))
 
@@ -61,6 +62,27 @@ def check(binary: Path, scratch: Path) -> None:
     print(f"baseline, 200 repositories: {parse.seconds:.3f} s")
     print(f"check, 200: {few.seconds:.3f} s, {few.seconds / parse.seconds:.2f} of the baseline, {few.megabytes:.0f} MB")
     print(f"check, 2000: {many.seconds:.3f} s, {many.seconds / few.seconds:.1f} times as long, {many.megabytes:.0f} MB")
+
+
+def scan(binary: Path, scratch: Path) -> None:
+    """A first scan, which also creates, starts and stops the private database."""
+    costs: dict[int, list[Cost]] = {200: [], 2000: []}
+    parses: dict[int, list[float]] = {200: [], 2000: []}
+    for size in [*costs] * 3:
+        fleet, data = make_fleet(scratch, size), scratch / "first-data"
+        parses[size].append(run(baseline(fleet)).seconds)
+        costs[size].append(run([binary, "--data-dir", data, "scan", "--format", "json", *sorted(fleet.iterdir())]))
+        shutil.rmtree(data)
+    for size, own in costs.items():
+        seconds, parse = statistics.median(it.seconds for it in own), statistics.median(parses[size])
+        print(f"first scan, {size}: {seconds:.2f} s, {seconds / parse:.2f} of the baseline's {parse:.2f} s, ", end="")
+        print(f"{max(it.megabytes for it in own):.0f} MB")
+
+
+def lists(binary: Path, scratch: Path) -> None:
+    """It changes the fleets, and so comes last."""
+    os.environ.update(AWS_ENDPOINT_URL=bench_aws.serve({})[0], AWS_ACCESS_KEY_ID="bench", AWS_SECRET_ACCESS_KEY="bench")
+    bench_scale.compare_lists(binary, make_fleet(scratch, 200), make_fleet(scratch, 2000))
 
 
 def rescan(binary: Path, scratch: Path) -> None:
@@ -111,7 +133,7 @@ def drift(binary: Path, scratch: Path) -> None:
         calls.clear()
 
 
-BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {"check": check, "rescan": rescan, "drift": drift}
+BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {it.__name__: it for it in (check, scan, rescan, drift, lists)}
 
 if __name__ == "__main__":
     if not (ACCEPTANCE / "make_fleet.py").exists():

@@ -18,13 +18,16 @@ need postgresql has_postgres
 [ "$(uname)" != Linux ] || need bubblewrap has bwrap
 if [ "$purpose" != run ]; then
   need git has git
+  need curl has curl
   need python3-venv python3 -c 'import ensurepip'
 fi
+[ "$purpose" != bench ] || need apache2-utils has ab
 if [ "$purpose" = test ]; then
   need postgresql-client has psql
   need nodejs has node
   need npm has npm
   need openssl has openssl
+  need procps has ps
   need openssh-client has ssh-agent
   need openssh-server test -x /usr/sbin/sshd
   # Ubuntu calls the package chromium-chromedriver, and it brings the browser with it.

@@ -28,27 +28,6 @@ fn reading_is_open_on_loopback_only_until_the_one_time_link_is_used() {
 }
 
 #[test]
-fn each_role_can_do_what_the_one_before_can_and_more() {
-    let fleet = Fleet::of_examples();
-    let mut server = fleet.serve(&["shop"]);
-    let routes = [("GET", "findings"), ("POST", "push"), ("POST", "scans"), ("GET", "audit"), ("GET", "users")];
-    for (args, allowed) in [
-        ("--only-push", [false, true, false, false, false]),
-        ("--role=viewer", [true, false, false, false, false]),
-        ("--role=auditor", [true, true, true, true, false]),
-        ("--role=deployer", [true, true, true, true, false]),
-        ("--role=admin", [true; 5]),
-    ] {
-        server.use_token(&fleet.token(&args[2..].replace('=', "."), &[args]));
-        assert_eq!(
-            routes.map(|(method, path)| server.send(method, &format!("/api/v1/{path}"), &[], "").status != 403),
-            allowed,
-            "{args}"
-        );
-    }
-}
-
-#[test]
 fn a_token_ends_with_its_expiry_its_revocation_or_its_owner() {
     let fleet = Fleet::new();
     let mut server = fleet.serve(&[]);

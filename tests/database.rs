@@ -7,10 +7,6 @@ use std::process::Stdio;
 use crate::support::postgres::Postgres;
 use crate::support::*;
 
-fn postmaster(fleet: &Fleet) -> Option<u32> {
-    fs::read_to_string(fleet.path(".data/postgres/data/postmaster.pid")).ok()?.lines().next()?.parse().ok()
-}
-
 #[test]
 fn the_private_cluster_is_private_durable_and_stops_with_its_last_user() {
     let fleet = Fleet::of_examples();
@@ -20,11 +16,11 @@ fn the_private_cluster_is_private_durable_and_stops_with_its_last_user() {
     fleet.report(&["scan", "shop"]);
     assert_eq!(column(&server.items("repos"), "name"), ["shop"]);
     assert_eq!(server.process.stop(), Some(0));
-    assert_eq!(postmaster(&fleet), None);
+    assert_eq!(fleet.postmaster(), None);
 
     let server = fleet.serve(&[]);
     server.process.signal("KILL");
-    eventually("Postgres stops", || postmaster(&fleet).is_none());
+    eventually("Postgres stops", || fleet.postmaster().is_none());
 }
 
 #[test]
@@ -33,11 +29,11 @@ fn the_private_cluster_recovers_from_kill_9() {
     let server = fleet.serve(&["shop"]);
     let before = server.items("findings");
     for kills_keeper in [false, true] {
-        let pid = postmaster(&fleet).unwrap();
+        let pid = fleet.postmaster().unwrap();
         let parent = succeed(std::process::Command::new("ps").args(["-o", "ppid=", "-p", &pid.to_string()]));
         kill("KILL", if kills_keeper { parent.parse().unwrap() } else { pid });
         eventually("Postgres is back", || {
-            postmaster(&fleet).is_some_and(|new| new != pid) && server.get("/healthz").status == 200
+            fleet.postmaster().is_some_and(|new| new != pid) && server.get("/healthz").status == 200
         });
         assert_eq!(server.items("findings"), before);
     }

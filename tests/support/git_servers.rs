@@ -10,10 +10,15 @@ fn listening(command: &mut Command, port: u16) -> Process {
     process
 }
 
-/// Returns its address. Its certificate is tls.crt.
-pub fn https(fleet: &Fleet, password: &str) -> (Process, String) {
+/// Writes tls.key and tls.crt, for 127.0.0.1.
+pub fn make_certificate(fleet: &Fleet) {
     let request = "req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
     succeed(Command::new("openssl").args(request.split(' ')).current_dir(&fleet.root));
+}
+
+/// Returns its address. Its certificate is tls.crt.
+pub fn https(fleet: &Fleet, password: &str) -> (Process, String) {
+    make_certificate(fleet);
     let (port, mut python) = (free_port(), Command::new("python3"));
     python
         .arg(project().join("tests/support/git_https.py"))

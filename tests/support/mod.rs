@@ -160,6 +160,11 @@ impl Fleet {
         Server::start(self.command(&[&["serve", "--listen", "127.0.0.1:0"], args].concat()))
     }
 
+    /// The private cluster's main process.
+    pub fn postmaster(&self) -> Option<u32> {
+        fs::read_to_string(self.path(".data/postgres/data/postmaster.pid")).ok()?.lines().next()?.parse().ok()
+    }
+
     /// Runs SQL in the private cluster, which a server must be keeping up.
     pub fn sql(&self, query: &str) -> String {
         let mut psql = Command::new("psql");

@@ -8,6 +8,7 @@ mod git;
 mod patterns;
 mod sandbox;
 mod synth;
+mod upload;
 mod web;
 
 pub use files::{digest, remove_tree, sources_digest};
@@ -19,6 +20,7 @@ pub use git::{
 pub use patterns::Patterns;
 pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, run_as_init};
 pub use synth::{App, AppSettings, Failure, Outlook, Synthesis, Synthesizer, is_runnable};
+pub use upload::{MAX_UPLOAD_BYTES, pack, unpack};
 pub use web::web_client;
 
 /// Follows long work, and can ask it to stop.

@@ -1,10 +1,12 @@
 //! The command line. Results go to standard output, and progress to standard error.
 
 mod access;
+mod backup;
 mod check;
 mod deploy;
 mod doctor;
 mod explain;
+mod logging;
 mod mcp;
 mod output;
 mod plan_text;
@@ -12,7 +14,7 @@ mod push;
 mod record;
 mod serve;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -21,12 +23,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use cdkfleet_audit::report::printable;
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 
 use crate::config::Config;
 use crate::jobs;
 use crate::jobs::fleet::Arguments;
-use crate::store::{Store, cluster};
+use crate::store::{Database, Store, cluster};
 
 /// The command could not do its job.
 const FAILED: u8 = 2;
@@ -54,6 +55,9 @@ struct Global {
     /// Where cdkfleet keeps its data [default: ~/.local/share/cdkfleet]
     #[arg(long, global = true, value_name = "DIR", env = "CDKFLEET_DATA_DIR")]
     data_dir: Option<PathBuf>,
+    /// How log lines are written to standard error
+    #[arg(long, global = true, value_name = "FORMAT", env = "CDKFLEET_LOG_FORMAT", default_value = "text")]
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -88,6 +92,10 @@ enum Command {
     GrantScanning { role: String },
     /// Remove a repository and its history from the record
     Forget(record::Forget),
+    /// Write the whole record to a file. Nothing has to stop
+    Backup { file: PathBuf },
+    /// Load a backup into a new data directory or an empty database
+    Restore { file: PathBuf },
     /// Explain a rule, or list them all
     Explain(explain::Explain),
     /// Print completions for a shell
@@ -100,11 +108,7 @@ enum Command {
 
 pub fn run() -> ExitCode {
     let Cli { global, command } = Cli::parse();
-    let filter = EnvFilter::try_from_env("CDKFLEET_LOG").unwrap_or_else(|_| EnvFilter::new("error,cdkfleet=info"));
-    // At its debug level, git2 logs what credential helpers print.
-    let filter = filter.add_directive("git2=off".parse().expect("a valid directive"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+    logging::start(global.log_format);
 
     let outcome = match command {
         Command::Check(command) => command.run(&global),
@@ -117,6 +121,8 @@ pub fn run() -> ExitCode {
         Command::Worker(command) => block_on(command.run(&global)),
         Command::Push(command) => command.run(),
         Command::Mcp(command) => block_on(command.run(&global)),
+        Command::Backup { file } => block_on(backup::back_up(&global, &file)),
+        Command::Restore { file } => block_on(backup::restore(&global, &file)),
         Command::Doctor => block_on(doctor::run(&global)),
         Command::User(command) => block_on(global.with_store(async |store| command.run(store).await)),
         Command::Token(command) => block_on(global.with_store(async |store| command.run(store).await)),
@@ -186,9 +192,13 @@ impl Global {
     }
 
     async fn store(&self) -> Result<Store> {
-        match std::env::var("DATABASE_URL").ok().filter(|url| !url.trim().is_empty()) {
-            Some(url) => Store::connect(url.trim()).await,
-            None => Store::open_private(&self.data_dir()?).await,
+        self.database().await?.open().await
+    }
+
+    async fn database(&self) -> Result<Database> {
+        match crate::config::secret("DATABASE_URL") {
+            Ok(url) => Database::at(&url),
+            Err(_) => Database::private(&self.data_dir()?).await,
         }
     }
 }

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use cdkfleet_audit::report::printable;
-use cdkfleet_repos::head_of;
+use cdkfleet_repos::{head_of, pack};
 use clap::Args;
 use url::Url;
 
 use crate::client::Client;
 use crate::jobs::directories::{Directories, Directory};
-use crate::jobs::push::{Receipt, pack};
+use crate::jobs::push::Receipt;
 use crate::store::paging::Params;
 
 #[derive(Args)]

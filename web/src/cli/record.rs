@@ -9,7 +9,7 @@ use clap::Args;
 use super::output::{self, Output};
 use super::{Global, actor};
 use crate::jobs::fleet::{self, Arguments, Chosen};
-use crate::jobs::{drift, scan, worker};
+use crate::jobs::{drift, retention, scan, worker};
 
 #[derive(Args)]
 pub struct Scan {
@@ -61,6 +61,11 @@ impl Scan {
         failures
             .extend(scan::scan_all(&context, repos, self.force, output::progress(names.len(), "repositories")).await?);
         worker::announce_now(&context).await?;
+        // Without the configuration, this command cannot know how long things are meant to be kept.
+        if context.config.is_from_file {
+            retention::expire_history(&context).await?;
+            retention::expire_files(&context).await?;
+        }
         let report = context.store.report(Some(&names), self.output.resources).await?;
         context.store.close().await;
         self.output.print(&report)?;

@@ -33,6 +33,7 @@ pub struct Config {
     pub jobs: Jobs,
     pub aws: AwsSettings,
     pub deploy: Deploys,
+    pub retention: Retention,
     repo: Vec<Spanned<Repo>>,
     account: Vec<Spanned<Account>>,
     credential: Vec<Credential>,
@@ -96,6 +97,23 @@ pub struct Deploys {
 pub struct SnapshotBucket {
     pub bucket: String,
     pub region: String,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    /// Of scans, changes, fixed findings and the trend.
+    #[serde(deserialize_with = "lifetime")]
+    pub history: Option<Duration>,
+    /// Of logs, mirrors, downloads, synthesized assemblies and snapshots.
+    #[serde(deserialize_with = "lifetime")]
+    pub files: Option<Duration>,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { history: Some(Duration::from_secs(400 * 86_400)), files: Some(Duration::from_secs(30 * 86_400)) }
+    }
 }
 
 impl Default for Deploys {
@@ -288,4 +306,13 @@ fn interval<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
     let text = String::deserialize(deserializer)?;
     let parsed = (text.trim() != "never").then(|| humantime_serde::re::humantime::parse_duration(&text)).transpose();
     parsed.map_err(|_| serde::de::Error::custom("expected a length of time such as \"30m\" or \"6h\", or \"never\""))
+}
+
+/// `6m` is six minutes, and whoever meant months would lose their history.
+fn lifetime<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let lifetime = interval(deserializer)?;
+    match lifetime.is_none_or(|it| (1..36_500).contains(&(it.as_secs() / 86_400))) {
+        true => Ok(lifetime),
+        false => Err(serde::de::Error::custom("expected a day or more, such as \"90d\", or \"never\"")),
+    }
 }

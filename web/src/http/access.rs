@@ -40,7 +40,7 @@ pub struct Caller {
 
 pub struct Routes {
     app: App,
-    pub router: Router<App>,
+    router: Router<App>,
 }
 
 impl Access {
@@ -70,7 +70,13 @@ impl Routes {
         Self { app, router: Router::new() }
     }
 
+    pub fn finish(self) -> Router<App> {
+        self.router
+    }
+
+    #[allow(clippy::disallowed_methods)]
     pub fn add(&mut self, path: &str, access: Access, handler: MethodRouter<App>) {
+        tracing::debug!(path, role = access.word(), "route");
         let guarded = handler.route_layer(middleware::from_fn_with_state((self.app.clone(), access), permit));
         self.router = std::mem::take(&mut self.router).route(path, guarded);
     }

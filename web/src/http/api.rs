@@ -9,6 +9,7 @@ use axum::http::{HeaderMap, header};
 use axum::routing::{get, post};
 use cdkfleet_audit::report::{Excerpt, Gate, Severity};
 use cdkfleet_audit::rules;
+use cdkfleet_repos::MAX_UPLOAD_BYTES;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -19,7 +20,7 @@ use super::error::{Error, Result};
 use super::openapi::Api;
 use super::waivers::{self, WaiverIds};
 use crate::jobs::Context;
-use crate::jobs::push::{self, Label, MAX_UPLOAD_BYTES, Receipt};
+use crate::jobs::push::{self, Label, Receipt};
 use crate::store::deploys::Deploy;
 use crate::store::paging::{Page, Params};
 use crate::store::rows::{Event, RecordedFinding};

@@ -9,6 +9,7 @@ mod drift;
 mod error;
 mod graph;
 mod guard;
+mod monitoring;
 mod openapi;
 mod pages;
 mod provider;
@@ -18,9 +19,9 @@ mod waivers;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::{FromRef, FromRequestParts, State};
+use axum::extract::{FromRef, FromRequestParts};
+use axum::http::header;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum::{Router, middleware};
 
@@ -67,23 +68,18 @@ pub fn router(context: Arc<Context>, address: SocketAddr) -> Router {
     let mut routes = Routes::new(app.clone());
     pages::add_to(&mut routes);
     api::add_to(&mut routes);
-    routes.add("/healthz", Access::Anyone, get(health));
+    monitoring::add_to(&mut routes);
     for (path, kind, content) in STATIC_FILES {
         routes.add(path, Access::Anyone, get(async move || ([(header::CONTENT_TYPE, kind)], content)));
     }
-    (routes.router)
+    routes
+        .finish()
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
         .layer(middleware::from_fn_with_state(hosts, guard::refuse_foreign_hosts))
         .layer(middleware::from_fn(error::render))
         .layer(middleware::map_response(guard::add_security_headers))
+        .layer(middleware::from_fn(monitoring::observe))
         .with_state(app)
-}
-
-async fn health(State(store): State<Store>) -> (StatusCode, &'static str) {
-    match store.ping().await {
-        Ok(()) => (StatusCode::OK, "ok\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
-    }
 }
 
 impl FromRequestParts<App> for Params {

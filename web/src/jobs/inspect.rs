@@ -166,6 +166,8 @@ fn with_checkout<T>(
     // The lock in the database is lost with its connection, and the work on these files is not.
     let lock = File::open(&home)?;
     lock.lock()?;
+    // Its time says when it was last used, and so when it expires.
+    lock.set_modified(std::time::SystemTime::now())?;
     let clone = home.join("checkout");
     remove_tree(&clone)?;
     let done = match (&repo.url, &state.head) {

@@ -8,6 +8,7 @@ pub mod drift;
 pub mod fleet;
 mod inspect;
 pub mod push;
+pub mod retention;
 pub mod scan;
 mod scan_job;
 pub mod webhooks;

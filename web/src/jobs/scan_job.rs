@@ -32,8 +32,13 @@ impl TaskHandler for Scan {
     const IDENTIFIER: &'static str = "scan";
 
     async fn run(self, job: WorkerContext) -> impl IntoTaskHandlerResult {
+        let started = std::time::Instant::now();
         let outcome = self.scan(Shift::of(&job)).await.unwrap_or_else(|error| Some(format!("{error:#}")));
-        outcome.iter().for_each(|cause| tracing::warn!("{}", printable(&format!("{}: {cause}", self.repo))));
+        let (repo, seconds) = (printable(&self.repo), started.elapsed().as_secs_f64());
+        match &outcome {
+            Some(cause) => tracing::warn!(repo, seconds, cause = printable(cause), "scan failed"),
+            None => tracing::info!(repo, seconds, "scan ended"),
+        }
         // After the last attempt the failure stays on the repository, and the schedule tries again.
         outcome.filter(|_| *job.job().attempts() < SCAN_ATTEMPTS).map_or(Ok(()), Err)
     }
@@ -98,6 +103,7 @@ impl Schedule {
             super::drift::Drift::schedule(context).await?;
             context.store.queue_deploys(None).await?;
             context.store.expire_waivers().await?;
+            super::retention::expire_history(context).await?;
             anyhow::Ok(failures)
         };
         for failure in ticked.await.unwrap_or_else(|error| vec![format!("the schedule failed: {error:#}")]) {

@@ -10,11 +10,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::Context;
 use super::deploy::Advance;
 use super::drift::Drift;
 use super::scan_job::{Scan, Schedule};
 use super::webhooks::{self, Delivery};
+use super::{Context, retention};
 
 /// Time for a job that has been cut short to tidy up.
 const TIDYING: Duration = Duration::from_secs(1);
@@ -98,9 +98,7 @@ pub async fn work(context: Arc<Context>, kinds: &[Kind], stop: Stop) -> Result<(
     if kinds.contains(&Kind::Schedule) {
         tokio::select! { () = Schedule::tick(&context, true) => {}, () = stop.clone().requested() => {} }
     }
-    if kinds.contains(&Kind::Webhook) {
-        tokio::spawn(keep_announcing(context.clone(), stop.clone()));
-    }
+    tokio::spawn(do_chores(context.clone(), kinds.contains(&Kind::Webhook), stop.clone()));
     let mut outcome = worker?.run().await.map_err(anyhow::Error::from);
     while let Err(error) = outcome {
         tracing::error!("the worker will start again: {error:#}");
@@ -111,13 +109,23 @@ pub async fn work(context: Arc<Context>, kinds: &[Kind], stop: Stop) -> Result<(
     Ok(())
 }
 
-async fn keep_announcing(context: Arc<Context>, stop: Stop) {
+/// Does a chore now and after each pause, whatever became of it the last time.
+async fn repeat<F: Future<Output = Result<()>>>(what: &str, pause: Duration, stop: Stop, chore: impl Fn() -> F) {
     loop {
-        tokio::select! { () = sleep(Duration::from_secs(2)) => {}, () = stop.clone().requested() => break }
-        if let Err(error) = webhooks::announce(&context, false).await {
-            tracing::warn!("webhooks could not be queued: {error:#}");
+        if let Err(error) = chore().await {
+            tracing::warn!("{what} failed: {error:#}");
         }
+        tokio::select! { () = sleep(pause) => {}, () = stop.clone().requested() => break }
     }
+}
+
+async fn do_chores(context: Arc<Context>, announces: bool, stop: Stop) {
+    let context = &*context;
+    let announce = move || async move { if announces { webhooks::announce(context, false).await } else { Ok(()) } };
+    tokio::join!(
+        repeat("removing old files", Duration::from_secs(3600), stop.clone(), || retention::expire_files(context)),
+        repeat("queueing webhooks", Duration::from_secs(2), stop, announce),
+    );
 }
 
 /// For a command, which may have no server behind it: announces what it found, and tries each delivery that is due.

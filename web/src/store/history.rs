@@ -53,9 +53,10 @@ pub async fn save_syntheses(connection: &mut PgConnection, repo: &str, results: 
     let save = sqlx::query(
         "WITH gone AS (DELETE FROM syntheses s WHERE repo = $1
                        AND NOT EXISTS (SELECT FROM assemblies a WHERE (a.repo, a.path) = (s.repo, s.assembly)))
-         INSERT INTO syntheses SELECT * FROM jsonb_populate_recordset(NULL::syntheses, $2::jsonb)
-         ON CONFLICT (repo, assembly) DO UPDATE SET (commit, failure, log, versions, last_whole) = (excluded.commit,
-             excluded.failure, excluded.log, excluded.versions, coalesce(excluded.last_whole, syntheses.last_whole))",
+         INSERT INTO syntheses SELECT repo, assembly, commit, last_whole, failure, log, versions, now()
+        FROM jsonb_populate_recordset(NULL::syntheses, $2::jsonb)
+         ON CONFLICT (repo, assembly) DO UPDATE SET (commit, failure, log, versions, logged_at, last_whole) = (excluded.commit,
+             excluded.failure, excluded.log, excluded.versions, now(), coalesce(excluded.last_whole, syntheses.last_whole))",
     );
     save.bind(repo).bind(json::encode(&results.syntheses)?).execute(connection).await.map(drop)
 }

@@ -2,6 +2,7 @@
 
 pub mod announcements;
 mod audit_log;
+mod backup;
 mod changes;
 pub mod cluster;
 pub mod deploys;
@@ -20,6 +21,7 @@ pub mod paging;
 mod params;
 pub mod queue;
 mod report;
+mod retention;
 pub mod rows;
 mod scans;
 mod schema;
@@ -38,7 +40,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgPool};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
 pub use filters::moment;
 pub use overview::{Counts, Overview, TrendPoint};
@@ -47,33 +49,55 @@ pub use sessions::Identity;
 pub use tokens::NewToken;
 pub use users::{ChangeError, Role};
 
-#[derive(Clone)]
-pub struct Store {
-    pool: PgPool,
+/// Where the record is.
+pub struct Database {
+    options: PgConnectOptions,
     /// Keeps the private cluster running, when that is the database.
     lease: Option<Arc<cluster::Lease>>,
 }
 
-impl Store {
-    pub async fn connect(url: &str) -> Result<Self> {
+#[derive(Clone)]
+pub struct Store {
+    pool: PgPool,
+    database: Arc<Database>,
+}
+
+impl Database {
+    pub fn at(url: &str) -> Result<Self> {
         let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
         let options = PgConnectOptions::from_str(url).ok().filter(|_| is_postgres);
-        let options = options.context("DATABASE_URL must look like postgres://user:password@host:5432/database")?;
-        Self::open(options, None).await.context("cannot use the database in DATABASE_URL")
+        Ok(Self::new(options.context("DATABASE_URL must look like postgres://user:password@host:5432/database")?, None))
     }
 
-    pub async fn open_private(data_dir: &Path) -> Result<Self> {
+    pub async fn private(data_dir: &Path) -> Result<Self> {
         let lease = cluster::Lease::take(&data_dir.join("postgres")).await?;
-        Self::open(lease.connect_options(), Some(lease)).await
+        Ok(Self::new(lease.connect_options(), Some(lease)))
     }
 
-    async fn open(options: PgConnectOptions, lease: Option<Arc<cluster::Lease>>) -> Result<Self> {
-        let options = options.application_name("cdkfleet").disable_statement_logging();
-        // A pool would retry in silence and then report only a timeout.
-        let first = tokio::time::timeout(Duration::from_secs(15), options.connect()).await;
-        let mut first = first.context("the database did not answer")??;
+    fn new(options: PgConnectOptions, lease: Option<Arc<cluster::Lease>>) -> Self {
+        Self { options: options.application_name("cdkfleet").disable_statement_logging(), lease }
+    }
+
+    /// A pool would retry in silence and then report only a timeout.
+    async fn connect(&self) -> Result<PgConnection> {
+        let connected = async {
+            anyhow::Ok(
+                tokio::time::timeout(Duration::from_secs(15), self.options.connect())
+                    .await
+                    .context("it did not answer")??,
+            )
+        };
+        connected.await.context(if self.lease.is_some() {
+            "cannot use the private database"
+        } else {
+            "cannot use the database in DATABASE_URL"
+        })
+    }
+
+    pub async fn open(self) -> Result<Store> {
+        let mut first = self.connect().await?;
         let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(15));
-        let store = Self { pool: pool.connect_lazy_with(options), lease };
+        let store = Store { pool: pool.connect_lazy_with(self.options.clone()), database: Arc::new(self) };
         schema::bring_up_to_date(&mut first, &store.pool)
             .await
             .context("cannot bring the database's schema up to date")?;
@@ -83,14 +107,20 @@ impl Store {
         Ok(store)
     }
 
+    pub async fn release(&self) {
+        if let Some(lease) = &self.lease {
+            lease.release().await;
+        }
+    }
+}
+
+impl Store {
     pub async fn ping(&self) -> sqlx::Result<()> {
         self.pool.acquire().await?.ping().await
     }
 
     pub async fn close(&self) {
         self.pool.close().await;
-        if let Some(lease) = &self.lease {
-            lease.release().await;
-        }
+        self.database.release().await;
     }
 }

@@ -53,12 +53,8 @@ pub(super) async fn findings_where(
     condition: &str,
     keys: Option<&[String]>,
 ) -> sqlx::Result<Vec<Finding>> {
-    rows(
-        connection,
-        format!("SELECT to_jsonb(t) - 'evidence' || {} FROM findings t WHERE {condition}", findings::AS_OF_NOW),
-        keys,
-    )
-    .await
+    rows(connection, format!("SELECT to_jsonb(t) || {} FROM findings t WHERE {condition}", findings::AS_OF_NOW), keys)
+        .await
 }
 
 async fn rows<T: DeserializeOwned + Send + Unpin + 'static>(

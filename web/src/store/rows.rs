@@ -50,6 +50,8 @@ pub struct Scan {
     pub outcome: String,
     pub commit: Option<String>,
     pub failure: Option<String>,
+    /// How many like scans in a row it stands for. Its times are those of the last.
+    pub repeats: i64,
     /// The repository's findings that were opened or reopened between this scan and the next.
     pub opened: i64,
     pub fixed: i64,

@@ -124,11 +124,10 @@ impl Store {
         let is_changed = previous.digest.as_ref() != Some(&digest);
         let (pushed_for, pushed_by) = results.pushed.clone().unzip();
         sqlx::query(
-            "WITH scan AS (INSERT INTO scans (repo, started_at, outcome, commit) VALUES ($1, $2, $3, $5)),
-                  failure AS (DELETE FROM unchecked WHERE repo = $1 AND seq = 0)
+            "WITH failure AS (DELETE FROM unchecked WHERE repo = $1 AND seq = 0)
              UPDATE repositories SET digest = $4, previous_commit = commit, commit = $5, inputs = $6, pushed_for = $7, pushed_by = $8,
                  previous_scan_at = scanned_at, scanned_at = now(), failure = NULL, scanned_location = location
-             WHERE name = $1",
+            WHERE name = $1 RETURNING note_scan($1, $2, $3, $5, NULL)",
         )
         .bind(repo)
         .bind(attempt.started_at)
@@ -184,7 +183,7 @@ impl Store {
                           unchecked = unchecked - (failure IS NOT NULL)::integer
                       WHERE name = $1 AND inputs = $3 RETURNING name, commit),
                   failure AS (DELETE FROM unchecked USING repository WHERE repo = name AND seq = 0)
-             INSERT INTO scans (repo, started_at, outcome, commit) SELECT name, $2, 'skipped', commit FROM repository",
+             SELECT note_scan(name, $2, 'skipped', commit, NULL) FROM repository",
         );
         update.bind(&attempt.repository.name).bind(attempt.started_at).bind(inputs).execute(&self.pool).await.map(drop)
     }
@@ -196,8 +195,8 @@ impl Store {
         let Some(previous) = begin_scan(&mut transaction, attempt).await? else { return Ok(()) };
         let aftermath = if previous.digest.is_some() { "; what is shown comes from an earlier scan" } else { "" };
         sqlx::query(
-            "WITH scan AS (INSERT INTO scans (repo, started_at, outcome, failure) VALUES ($1, $2, 'failed', $3)),
-                  repository AS (UPDATE repositories SET failure = $3 WHERE name = $1)
+            "WITH repository AS (
+                UPDATE repositories SET failure = $3 WHERE name = $1 RETURNING note_scan($1, $2, 'failed', NULL, $3))
              INSERT INTO unchecked (repo, seq, path, reason) VALUES ($1, 0, '.', $3 || $4)
              ON CONFLICT (repo, seq) DO UPDATE SET reason = excluded.reason",
         )

@@ -106,6 +106,7 @@ impl Run<'_> {
     async fn save(&mut self, action: &str, detail: &str) -> Result<()> {
         ensure!(self.context.store.save_deploy(&self.deploy, self.found, (action, detail)).await?, Overtaken);
         self.found = self.deploy.state;
+        tracing::debug!(deploy = self.deploy.id, state = self.found.word(), action, "deploy advanced");
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::programs::{Programs, reachable};
-use super::{KEEPER_LOCK, POLL, PORT, SUPERUSER, USERS_LOCK, open_private};
+use super::{KEEPER_LOCK, LOG, POLL, PORT, SUPERUSER, USERS_LOCK, open_private};
 
 /// Inherited by every Postgres process, so it is free exactly when all of them are gone.
 const SERVER_LOCK: &str = "server.lock";
@@ -20,6 +20,9 @@ const SERVER_LOCK: &str = "server.lock";
 const STOP: Signal = Signal::INT;
 /// A server that fails sooner than this has a fault that a restart will not cure.
 const SETTLED: Duration = Duration::from_secs(5);
+
+/// Past this, the log moves aside and replaces the one before.
+const LOG_BYTES: u64 = 16 << 20;
 
 pub fn keep(directory: &Path) -> Result<()> {
     let role = open_private(directory, KEEPER_LOCK)?;
@@ -36,6 +39,11 @@ pub fn keep(directory: &Path) -> Result<()> {
         if let Some(status) = server.try_wait()? {
             ensure!(status.code().is_none() || started.elapsed() > SETTLED, "Postgres stopped with {status}");
             (server, started) = (cluster.start()?, Instant::now());
+        }
+        let log = directory.join(LOG);
+        if log.metadata().is_ok_and(|it| it.len() > LOG_BYTES) {
+            let _ = fs::copy(&log, log.with_extension("log.old"));
+            let _ = open_private(directory, LOG).and_then(|it| it.set_len(0));
         }
         sleep(2 * POLL);
     }

@@ -74,6 +74,11 @@ impl Lease {
         options.socket(socket).port(PORT).username(SUPERUSER).database("postgres")
     }
 
+    /// One of the programs that go with the cluster's version.
+    pub fn program(&self, name: &str) -> Result<PathBuf> {
+        Ok(programs::Programs::with(&self.directory, name)?.directory.join(name))
+    }
+
     /// Lets go and, if no other command is using the cluster, waits for it to stop.
     pub async fn release(&self) {
         self.is_released.store(true, Ordering::Relaxed);

@@ -13,7 +13,7 @@ const OLDEST_MAJOR: u32 = 13;
 const OVERRIDE: &str = "CDKFLEET_POSTGRES_BIN";
 
 pub struct Programs {
-    directory: PathBuf,
+    pub directory: PathBuf,
     /// Who runs them in place of root, which Postgres refuses.
     pub stand_in: Option<User>,
 }
@@ -21,9 +21,17 @@ pub struct Programs {
 impl Programs {
     /// The programs of the cluster's own major version or, for a new cluster, of the newest one installed.
     pub fn find(cluster: &Path) -> Result<Self> {
+        Self::with(cluster, "initdb")
+    }
+
+    /// The same, among the installations that have `program`.
+    pub fn with(cluster: &Path, program: &str) -> Result<Self> {
         let wanted =
             fs::read_to_string(cluster.join("data/PG_VERSION")).ok().and_then(|text| text.trim().parse::<u32>().ok());
-        let installed = candidates().into_iter().filter_map(|directory| Some((major_version(&directory)?, directory)));
+        let installed = candidates()
+            .into_iter()
+            .filter(|it| it.join(program).is_file())
+            .filter_map(|directory| Some((major_version(&directory)?, directory)));
         let usable = installed.filter(|(major, _)| wanted.map_or(*major >= OLDEST_MAJOR, |wanted| *major == wanted));
         let advice =
             format!("Or set {OVERRIDE} to the directory that holds `initdb`, or DATABASE_URL to your own server");

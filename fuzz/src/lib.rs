@@ -1,0 +1,32 @@
+//! What the fuzz targets share. A target fails by panicking, hanging or running out of memory.
+
+use std::io::sink;
+use std::path::Path;
+
+use cdkfleet_audit::report::{Report, write_csv, write_sarif, write_text};
+use cdkfleet_audit::{GuardRules, Options, Ownership, audit_repository, check_fleet};
+use globset::GlobSet;
+
+/// Checks the real directory `root` with every rule, and prints the report in each format.
+pub fn check(root: &Path) -> Report {
+    let options = Options {
+        resources: true,
+        declarations: true,
+        selection: None,
+        allowed_destinations: &GlobSet::empty(),
+        has_own_time: &|_| true,
+        placements: &[],
+        synthesized: &[],
+        trusted_accounts: &["111111111111".to_owned()],
+        guard: &GuardRules::default(),
+        today: "2027-01-01".to_owned(),
+    };
+    let mut audit = audit_repository("fuzz", root, &options).expect("a readable directory");
+    audit.attribute("fuzz", Some(root), Ownership::default());
+    let report = check_fleet(vec![audit], None);
+    write_text(&report, &mut sink())
+        .and(write_sarif(&report, sink()))
+        .and(write_csv(&report, false, sink()))
+        .expect("a report");
+    report
+}

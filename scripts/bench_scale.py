@@ -1,0 +1,124 @@
+"""The record of a large fleet: its lists under load, and its growth."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import bench_aws
+
+SCANS, TEAMS, CLIENTS, REQUESTS = 30, 20, 16, 320
+PAGES = "findings exports repos apps resources suppressions changes owners waivers unchecked drift references deploys jobs"
+FILTERED = [
+    "findings?owner=team-7",
+    "findings?rule=open-port",
+    "findings?account=300000001010",
+    "findings?state=fixed&sort=newest",
+    "resources?type=AWS::S3::Bucket",
+    "resources?owner=team-7",
+    "changes?kind=resource",
+]
+VOLUME = {"Type": "AWS::EC2::Volume", "Properties": {"Size": 1}}
+
+
+class Record:
+    """A fleet in teams, with a data directory and one AWS account that has no stacks."""
+
+    def __init__(self, binary: Path, fleet: Path) -> None:
+        self.repositories = sorted(fleet.iterdir())
+        self.data, settings = fleet.with_name(f"{fleet.name}-data"), fleet.with_name(f"{fleet.name}.toml")
+        entries = [f'[[repo]]\npath = "{it}"\nteam = "team-{n % TEAMS}"\n' for n, it in enumerate(self.repositories)]
+        account = f'[[account]]\nid = "{bench_aws.ACCOUNT}"\nregions = ["eu-west-1"]\nread_role = "none"\n'
+        settings.write_text('[jobs]\nscan_every = "never"\ndrift_every = "never"\n' + account + "".join(entries))
+        self.command: list[str | Path] = [binary, "--config", settings, "--data-dir", self.data]
+        self.round = 0
+
+    def run(self, *arguments: str) -> None:
+        subprocess.run([*self.command, *arguments, "--format", "json"], stdout=subprocess.DEVNULL, check=True)
+
+    def change_and_scan(self) -> None:
+        """In a tenth of the repositories, one unsafe resource replaces another."""
+        self.round += 1
+        for repository in self.repositories[self.round % 10 :: 10]:
+            (repository / "disk.template.json").write_text(json.dumps({"Resources": {f"Disk{self.round}": VOLUME}}))
+        self.run("scan")
+
+    def sql(self, query: str) -> str:
+        psql = ["psql", "-XAt", "-h", str(self.data / "postgres/socket"), "-U", "cdkfleet", "postgres", "-c", query]
+        return subprocess.run(psql, capture_output=True, text=True, check=True).stdout.strip()
+
+    def megabytes(self) -> float:
+        return int(self.sql("SELECT pg_database_size('postgres')")) / 1e6
+
+    @contextmanager
+    def served(self) -> Iterator[str]:
+        serve = [*self.command, "serve", "--listen", "127.0.0.1:0", "--kinds", "webhook"]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                yield next(line.split()[1] for line in server.stdout or [] if line.startswith("Dashboard"))
+            finally:
+                server.terminate()
+
+    @contextmanager
+    def scanning(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def keep_scanning() -> None:
+            while not done.is_set():
+                self.change_and_scan()
+
+        scanner = threading.Thread(target=keep_scanning)
+        scanner.start()
+        try:
+            yield
+        finally:
+            done.set()
+            scanner.join()
+
+
+def paths(site: str) -> list[str]:
+    routes = json.load(build_opener(ProxyHandler({})).open(f"{site}api/v1/openapi.json"))["paths"]
+    readable = {path: it["get"] for path, it in routes.items() if it.get("get", {}).get("x-role") == "viewer"}
+    lists = [path[1:] for path, it in readable.items() if any(own["name"] == "cursor" for own in it["parameters"])]
+    return ["", *PAGES.split(), *FILTERED, *lists, *(f"api/v1/{it}" for it in FILTERED)]
+
+
+def p95(url: str, table: Path) -> float:
+    """In milliseconds, from clients that each ask again as soon as they are answered."""
+    load = ["ab", "-qkl", "-c", str(CLIENTS), "-n", str(REQUESTS), "-e", str(table), url]
+    summary = subprocess.run(load, capture_output=True, text=True, check=True).stdout
+    if "Non-2xx" in summary or not re.search(r"Failed requests:\s+0\n", summary):
+        sys.exit(f"{url} failed:\n{summary}")
+    return float(dict(csv.reader(table.read_text().splitlines()))["95"])
+
+
+def measure(record: Record, table: Path) -> dict[str, list[float]]:
+    """Each list's p95, at rest and while scans run."""
+    with record.served() as site:
+        while record.round < SCANS:
+            record.change_and_scan()
+        record.run("drift")
+        before = record.megabytes()
+        for _ in range(5):
+            record.run("scan")
+        print(f"{len(record.repositories)} repositories: {before:.1f} MB, and {record.megabytes():.1f} after 5 rescans")
+        p95(site + "findings", table)
+        times = {path: [p95(site + path, table)] for path in paths(site)}
+        with record.scanning():
+            for path, own in times.items():
+                own.append(p95(site + path, table))
+        return times
+
+
+def compare_lists(binary: Path, small: Path, large: Path) -> None:
+    few, many = (measure(Record(binary, fleet), small.with_name("percentiles.csv")) for fleet in (small, large))
+    print(f"{'p95 in ms':46}   200  2000 ratio | scanning: 200  2000 ratio")
+    for path in few:
+        rest, busy = (f"{a:5.0f} {b:5.0f} {b / a:5.1f}" for a, b in zip(few[path], many[path]))
+        print(f"/{path:45} {rest} |         {busy}")

@@ -1,0 +1,27 @@
+//! `cdkfleet backup` and `restore`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::{Global, actor};
+
+pub async fn back_up(global: &Global, file: &Path) -> Result<ExitCode> {
+    let database = global.database().await?;
+    let outcome = database.back_up(file).await;
+    database.release().await;
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+pub async fn restore(global: &Global, file: &Path) -> Result<ExitCode> {
+    let database = global.database().await?;
+    let outcome = database.restore(&actor(), file).await;
+    database.release().await;
+    if outcome? {
+        eprintln!(
+            "The backup has unfinished deploys, so deploys are frozen. Read `cdkfleet deploy list`, then unfreeze."
+        );
+    }
+    Ok(ExitCode::SUCCESS)
+}
