@@ -2,6 +2,7 @@
 x-cdkfleet: &cdkfleet
   build: .
   restart: unless-stopped
+  init: true
   stop_grace_period: 30s
   environment:
     DATABASE_URL: postgres://cdkfleet@postgres/cdkfleet
@@ -33,7 +34,9 @@ services:
   server:
     <<: *cdkfleet
     command: [serve, --listen, "0.0.0.0:8080", --kinds, "schedule,drift,deploy,webhook"]
-    env_file: [{ path: aws.env, required: false }]
+    env_file: [{ path: server.env, required: false }]
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/readyz').then(it => process.exit(it.ok ? 0 : 1))"]
     ports:
       - 127.0.0.1:8080:8080
 

@@ -37,6 +37,21 @@ CREATE TABLE repositories (
     accounts text[] NOT NULL DEFAULT '{}'
 );
 
+CREATE INDEX ON repositories ((-critical), (-high), (-unchecked), (-medium), (-low), name);
+CREATE INDEX ON repositories USING gin (owners) WITH (fastupdate = off);
+CREATE INDEX ON repositories USING gin (accounts) WITH (fastupdate = off);
+
+-- Counts over the fleet, and how many repositories have a share in each. One count may be spread over several rows.
+CREATE TABLE tallies (kind text NOT NULL, name text NOT NULL, part text NOT NULL, amount bigint NOT NULL, repos bigint NOT NULL);
+
+CREATE VIEW fleet_tallies AS
+SELECT kind, name, part, sum(amount)::bigint AS amount, sum(repos)::bigint AS repos FROM tallies
+GROUP BY 1, 2, 3 HAVING sum(repos) > 0;
+
+-- What each repository has added to them.
+CREATE TABLE shares (repo text NOT NULL, counts tallies[] NOT NULL);
+CREATE INDEX ON shares (repo);
+
 CREATE TABLE scans (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     repo text NOT NULL REFERENCES repositories ON DELETE CASCADE,

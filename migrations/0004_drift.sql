@@ -1,5 +1,12 @@
 -- Declared and deployed templates, as JSON.
 CREATE TABLE templates (hash text PRIMARY KEY, body text NOT NULL, added_at timestamptz NOT NULL DEFAULT now());
+DO $$
+BEGIN
+    EXECUTE 'ALTER TABLE templates ALTER body SET COMPRESSION lz4';
+EXCEPTION WHEN syntax_error OR feature_not_supported THEN
+    -- This server has only the slower default.
+END
+$$;
 
 CREATE TABLE comparisons (
     code text REFERENCES templates ON DELETE CASCADE,
@@ -31,6 +38,8 @@ CREATE TABLE cells (
     state text NOT NULL,
     -- The position of the state, worst first.
     rank smallint NOT NULL,
+    -- True for one cell of each row, by which the matrix is ordered.
+    is_worst_of_row boolean NOT NULL,
     is_compared boolean NOT NULL,
     notes jsonb NOT NULL,
     status text,
@@ -43,6 +52,7 @@ CREATE TABLE cells (
 CREATE INDEX ON cells ("row");
 CREATE INDEX ON cells (rank, repo, key);
 CREATE INDEX ON cells (repo);
+CREATE INDEX ON cells (rank, repo, label, "row") WHERE is_worst_of_row;
 
 CREATE TABLE cell_events (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

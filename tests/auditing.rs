@@ -292,3 +292,37 @@ fn a_directory_links_to_the_forge_of_its_origin() {
         format!("https://forge.example/acme/mono/blob/{commit}/my%20infra/disk.template.json#L1")
     );
 }
+
+#[test]
+fn the_fleets_totals_follow_every_kind_of_change() {
+    let fleet = owned_fleet();
+    fleet.scripted_app("clone").stack("Disks", volumes(&["A", "B"]));
+    fleet.commit("clone");
+    let settings = std::fs::read_to_string(fleet.path("cdkfleet.toml")).unwrap();
+    fleet.configure(&format!("{settings}{}team = 'platform'\n", fleet.entry("clone")), "");
+    fleet.report(&["scan"]);
+    let mut server = fleet.serve(&["--kinds", "webhook"]);
+    server.use_token(&fleet.token("audit", &["--role", "auditor"]));
+    let platform = || {
+        server.assert_totals_add_up();
+        let row = server.items("owners?owner=platform")[0].take();
+        ["repositories", "medium", "waived", "unconfirmed", "unchecked"].map(|it| row[it].as_u64().unwrap())
+    };
+    assert_eq!(platform(), [2, 3, 0, 0, 1]);
+    assert_eq!(row(&server.api("overview")["rules"], "rule", "unencrypted-storage")["repositories"], 2);
+    assert_says(server.page("/apps"), "4 apps");
+
+    waive(&server, "repo=clone&reason=Scratch&expires=1d");
+    assert_eq!(platform(), [2, 1, 2, 0, 1]);
+    fleet.write("mono/web/cdk.out/Web.template.json", "{");
+    std::fs::rename(fleet.path("clone"), fleet.path("away")).unwrap();
+    fleet.run(&["scan"]).exits(2);
+    assert_eq!(platform(), [2, 0, 2, 1, 3]);
+    std::fs::rename(fleet.path("away"), fleet.path("clone")).unwrap();
+    fleet.report(&["scan"]);
+    assert_eq!(platform(), [2, 0, 2, 1, 2]);
+    fleet.run(&["forget", "mono"]).exits(0);
+    assert_eq!(platform(), [1, 0, 2, 0, 0]);
+    assert_eq!(column(&server.items("owners"), "name"), ["platform"]);
+    assert_says(server.page("/apps"), "1 app<");
+}

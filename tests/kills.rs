@@ -168,6 +168,7 @@ fn random_kills_lose_nothing_close_nothing_and_deploy_nothing_twice() {
         .collect();
     assert_eq!((executed.len(), HashSet::<_>::from_iter(&executed).len()), (deploys, deploys));
     assert_eq!((lasting.len(), column(&system.ask("GET", "findings?q=Old")["items"], "fingerprint")), (6, lasting));
+    system.server.assert_totals_add_up();
     let fleet = &system.it.fleet;
     assert_eq!(fleet.sql("SELECT DISTINCT change FROM changes WHERE kind = 'finding' AND stack <> 'Top'"), "opened");
     let held =

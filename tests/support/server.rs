@@ -1,12 +1,13 @@
 //! A running `cdkfleet serve`, and a client for it.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use ureq::http::{HeaderMap, Request};
 
-use super::{PASSWORD, Process};
+use super::{PASSWORD, Process, assert_says};
 
 pub struct Server {
     pub process: Process,
@@ -92,8 +93,48 @@ impl Server {
         self.api(path)["items"].take()
     }
 
+    /// The totals that are kept must be what counting the lists gives.
+    pub fn assert_totals_add_up(&self) {
+        let all = |path: &str| self.items(&format!("{path}limit=1000")).as_array().unwrap().clone();
+        let mut counted = BTreeMap::<String, u64>::new();
+        let mut add = |key: String, amount: u64| *counted.entry(key).or_default() += amount;
+        for it in all("findings?").iter().chain(&all("findings?state=unconfirmed&")) {
+            let part = match (&it["waiver"], it["state"].as_str().unwrap()) {
+                (Value::Null, "open") => it["severity"].as_str().unwrap(),
+                (_, "open") => "waived",
+                (_, state) => state,
+            };
+            add(format!("{} {}", it["rule"], it["severity"]), u64::from(it["severity"] == part));
+            it["owners"].as_array().unwrap().iter().for_each(|owner| add(format!("{owner} {part}"), 1));
+        }
+        for repo in all("repos?") {
+            for owner in repo["owners"].as_array().unwrap() {
+                add(format!("{owner} repositories"), 1);
+                add(format!("{owner} unchecked"), repo["unchecked"].as_u64().unwrap());
+            }
+        }
+        let mut kept = BTreeMap::new();
+        for it in self.api("overview")["rules"].as_array().unwrap() {
+            kept.insert(format!("{} {}", it["rule"], it["severity"]), it["findings"].as_u64().unwrap());
+        }
+        for it in all("owners?") {
+            let amounts = it.as_object().unwrap().iter().filter_map(|(part, amount)| Some((part, amount.as_u64()?)));
+            kept.extend(amounts.map(|(part, amount)| (format!("{} {part}", it["name"]), amount)));
+        }
+        [&mut kept, &mut counted].into_iter().for_each(|it| it.retain(|_, amount| *amount > 0));
+        assert_eq!(kept, counted);
+
+        let (cells, page) = (all("drift?"), self.page("/drift"));
+        for state in cells.iter().map(|it| it["state"].as_str().unwrap()) {
+            let count = cells.iter().filter(|it| it["state"] == state).count();
+            assert_says(&page, &format!("<b>{count}</b>{}</a>", state.replace('-', " ")));
+        }
+        assert_eq!(page.matches(r#"name="cell""#).count(), cells.len());
+    }
+
     /// Every page that links lead to from the overview, each after its path.
     pub fn crawl(&self) -> Vec<(String, String)> {
+        self.assert_totals_add_up();
         let mut pages = vec![("/".to_owned(), self.page("/"))];
         let mut next = 0;
         while let Some((_, html)) = pages.get(next).cloned() {

@@ -2,6 +2,7 @@
 //!
 //! Only live and hand-written templates come here. A leftover is never judged, nor is a template that may be one.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -12,6 +13,9 @@ use crate::report::Report;
 use crate::rules::{Review, Whose};
 use crate::template::Template;
 use crate::{Options, RepoAudit, limits, paths, suppressions};
+
+/// How many of a stack's findings get a source line, since each takes a search of all of its metadata.
+const TRACED: usize = 1000;
 
 pub fn judge_assembly(repo: &str, assembly: &Assembly, selected: Option<&[bool]>, options: &Options<'_>) -> RepoAudit {
     let mut audit = RepoAudit::default();
@@ -127,14 +131,12 @@ fn add_violations(assembly: &Assembly, (stack, at): (&Stack, usize), review: &mu
 }
 
 fn name_constructs(stack: &Stack, report: &mut Report) {
-    if report.findings.iter().all(|it| it.resource.is_none()) {
-        return;
-    }
-    let constructs = stack.constructs();
-    for finding in &mut report.findings {
-        finding.construct = finding.construct.take().or_else(|| constructs.path_of(finding.resource.as_ref()?));
-        if let Some(path) = finding.construct.as_ref().filter(|_| finding.frames.is_empty()) {
-            finding.frames = constructs.frames_of(path);
+    let paths = LazyCell::new(|| stack.paths_by_logical_id());
+    for (at, finding) in report.findings.iter_mut().enumerate() {
+        let only_path = || paths.get(finding.resource.as_ref()?).filter(|it| it.len() == 1)?.first().cloned();
+        finding.construct = finding.construct.clone().or_else(only_path);
+        if let Some(path) = finding.construct.as_ref().filter(|_| finding.frames.is_empty() && at < TRACED) {
+            finding.frames = stack.frames_of(path).unwrap_or_default();
         }
     }
 }

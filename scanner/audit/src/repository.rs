@@ -156,8 +156,8 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
 
 /// Joins the audits of several repositories, and adds the findings that span them.
 pub fn check_fleet(audits: Vec<RepoAudit>, baseline: Option<&crate::Baseline>) -> Report {
-    let mut report = Report::default();
-    audits.into_iter().for_each(|audit| report.append(audit.report));
+    // Sorting the parts on every core leaves little for the sort of the whole.
+    let mut report = Report::joined(audits.into_par_iter().map(|audit| audit.report).update(Report::sort).collect());
     report.findings.extend(rules::judge_references(&report.exports, &report.imports));
     report.exports.retain(|export| !export.by.is_unselected);
     report.imports.retain(|import| !import.by.is_unselected);

@@ -18,7 +18,7 @@ pub use git::{
     source_link_of, without_secrets,
 };
 pub use patterns::Patterns;
-pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, run_as_init};
+pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, give_way, run_as_init};
 pub use synth::{App, AppSettings, Failure, Outlook, Synthesis, Synthesizer, is_runnable};
 pub use upload::{MAX_UPLOAD_BYTES, pack, unpack};
 pub use web::web_client;

@@ -38,9 +38,7 @@ impl Output {
                 let mut out = BufWriter::new(anstream::stdout().lock());
                 ignore_closed_pipe(report::write_text(report, &mut out).and_then(|()| out.flush()))?;
             }
-            Format::Json => to_stdout(|out| {
-                serde_json::to_writer_pretty(&mut *out, report).map_err(io::Error::from).and_then(|()| writeln!(out))
-            })?,
+            Format::Json => to_stdout(|out| report::write_json(report, out))?,
             Format::Sarif => to_stdout(|out| report::write_sarif(report, out))?,
             Format::Csv => to_stdout(|out| report::write_csv(report, self.resources, out))?,
         }

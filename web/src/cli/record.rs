@@ -58,8 +58,9 @@ impl Scan {
             fleet::named(&context, &actor(), &arguments).await?
         };
         let names: Vec<String> = repos.iter().map(|repo| repo.name.clone()).collect();
-        failures
-            .extend(scan::scan_all(&context, repos, self.force, output::progress(names.len(), "repositories")).await?);
+        failures.extend(
+            crate::jobs::scan_all(&context, repos, self.force, output::progress(names.len(), "repositories")).await?,
+        );
         worker::announce_now(&context).await?;
         // Without the configuration, this command cannot know how long things are meant to be kept.
         if context.config.is_from_file {

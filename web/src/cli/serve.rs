@@ -44,7 +44,10 @@ impl Serve {
         // Loading takes moments, so the first page shows its results. Cloning and synthesis show their progress instead.
         let (loaded, queued): (Vec<_>, Vec<_>) = repos.into_iter().partition(|repo| scan::only_loads(repo).is_some());
         let progress = output::progress(loaded.len(), "repositories");
-        failures.iter().chain(&scan::scan_all(&context, loaded, false, progress).await?).for_each(|it| complain(it));
+        failures
+            .iter()
+            .chain(&crate::jobs::scan_all(&context, loaded, false, progress).await?)
+            .for_each(|it| complain(it));
         context.store.request_scans(&actor(), &queued.into_iter().map(|it| it.name).collect::<Vec<_>>(), false).await?;
 
         let (stop, own) = (Stop::on_signal()?, format!("http://{address}/"));

@@ -180,7 +180,8 @@ pub async fn finding_detail(store: &Store, fingerprint: &str) -> Result<FindingD
     let recorded = store.first(&lists::FINDINGS, &this.with("state", "all")).await?;
     let recorded = recorded.ok_or_else(|| Error::NotFound("No finding has that fingerprint.".to_owned()))?;
     let history = store.page(&lists::FINDING_EVENTS, &this).await?.items;
-    Ok(FindingDetail { evidence: recorded.finding.evidence.clone(), recorded, history })
+    let evidence = store.first(&lists::EVIDENCE, &this).await?.and_then(|it| it.evidence);
+    Ok(FindingDetail { recorded, evidence, history })
 }
 
 fn rule_catalogue() -> Page<Rule> {

@@ -27,12 +27,6 @@ pub struct State {
     pub inputs: String,
 }
 
-impl State {
-    fn synthesis_inputs(&self, left_out: &LeftOut) -> String {
-        digest(&(&self.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()))
-    }
-}
-
 /// Each submodule that could not be fetched: its path, and why.
 type LeftOut = Vec<(String, String)>;
 
@@ -98,11 +92,11 @@ pub fn home_of(context: &Context, name: &str) -> Result<PathBuf> {
 }
 
 pub fn build(context: &Context, repo: &Repo, state: &State, force: bool, observer: &dyn Observer) -> Result<Built> {
-    with_checkout(context, repo, state, observer, |checkout, left_out| {
+    with_checkout(context, repo, state, observer, |synthesizer, left_out| {
         if force {
-            remove_tree(&home_of(context, &repo.name)?.join("results"))?;
+            remove_tree(&synthesizer.home.join("results"))?;
         }
-        examine(context, repo, state, checkout, left_out, observer)
+        examine(context, repo, state, &synthesizer, left_out)
     })
 }
 
@@ -123,23 +117,13 @@ pub fn with_assembly<T>(
         return take(&on_disk(path)?);
     }
     let state = state_at(context, repo, commit)?;
-    with_checkout(context, repo, &state, &(), |checkout, left_out| {
+    with_checkout(context, repo, &state, &(), |of_all, left_out| {
+        let checkout = of_all.checkout;
         if row.source != Source::Synthesized {
             return take(&on_disk(checkout)?);
         }
         let apps = choose_apps(repo, checkout, &find_contents(checkout)?);
-        let (inputs, home) = (&state.synthesis_inputs(&left_out), &home_of(context, &repo.name)?);
-        let (head, only) = (state.head.as_ref(), Some(&*row.path));
-        let synthesizer = Synthesizer {
-            sandbox: &context.sandbox,
-            checkout,
-            is_clone: repo.url.is_some(),
-            head,
-            home,
-            inputs,
-            observer: &(),
-            only,
-        };
+        let synthesizer = Synthesizer { only: Some(&row.path), ..of_all };
         let mut results = apps.iter().zip(synthesizer.synthesize(&apps)?);
         let (app, synthesis) = results
             .find(|(app, _)| app.shown_as == row.path)
@@ -154,13 +138,13 @@ pub fn with_assembly<T>(
     })
 }
 
-/// `work` gets the checkout, and the submodules that could not be fetched.
+/// `work` gets a synthesizer for the checkout, and the submodules that could not be fetched.
 fn with_checkout<T>(
     context: &Context,
     repo: &Repo,
     state: &State,
     observer: &dyn Observer,
-    work: impl FnOnce(&Path, LeftOut) -> Result<T>,
+    work: impl FnOnce(Synthesizer, LeftOut) -> Result<T>,
 ) -> Result<T> {
     let home = home_of(context, &repo.name)?;
     // The lock in the database is lost with its connection, and the work on these files is not.
@@ -170,6 +154,11 @@ fn with_checkout<T>(
     lock.set_modified(std::time::SystemTime::now())?;
     let clone = home.join("checkout");
     remove_tree(&clone)?;
+    let work = |checkout: &Path, left_out: LeftOut| {
+        let inputs = &digest(&(&state.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()));
+        let (sandbox, is_clone, head) = (&context.sandbox, repo.url.is_some(), state.head.as_ref());
+        work(Synthesizer { sandbox, checkout, is_clone, head, home: &home, inputs, observer, only: None }, left_out)
+    };
     let done = match (&repo.url, &state.head) {
         (Some(url), Some(Head { commit, .. })) => {
             let mirror = Mirror { directory: &home.join("mirrors"), submodules: repo.submodules.as_ref() };
@@ -202,11 +191,11 @@ fn examine(
     context: &Context,
     repo: &Repo,
     state: &State,
-    checkout: &Path,
+    synthesizer: &Synthesizer,
     left_out: LeftOut,
-    observer: &dyn Observer,
 ) -> Result<Built> {
-    observer.report("checking the files");
+    let checkout = synthesizer.checkout;
+    synthesizer.observer.report("checking the files");
     let contents = find_contents(checkout).context(UNREADABLE)?;
     let apps = if repo.mode == Mode::Load { Vec::new() } else { choose_apps(repo, checkout, &contents) };
     let present: Vec<String> = contents
@@ -228,19 +217,7 @@ fn examine(
     audit.blind_spots.retain(|spot| {
         repo.url.is_none() || !present.is_empty() || !contents.assemblies.is_empty() || spot.path != "."
     });
-    let (head, home) = (state.head.as_ref(), &home_of(context, &repo.name)?);
-    let commit = head.map(|it| it.commit.clone());
-    let (lacked, inputs) = (lacked(repo, &left_out), &state.synthesis_inputs(&left_out));
-    let synthesizer = Synthesizer {
-        sandbox: &context.sandbox,
-        checkout,
-        is_clone: repo.url.is_some(),
-        head,
-        home,
-        inputs,
-        observer,
-        only: None,
-    };
+    let (commit, lacked) = (state.head.as_ref().map(|it| it.commit.clone()), lacked(repo, &left_out));
 
     let (mut syntheses, mut troubles) = (Vec::new(), Vec::new());
     for (app, synthesis) in apps.iter().zip(synthesizer.synthesize(&apps)?) {

@@ -11,6 +11,8 @@ pub mod push;
 pub mod retention;
 pub mod scan;
 mod scan_job;
+mod scan_many;
+pub use scan_many::scan_all;
 pub mod webhooks;
 pub mod worker;
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Context;
-use crate::store::{Attempt, ChangeError, Location, Results};
+use crate::store::{Attempt, ChangeError, Finished, Location, Results};
 
 /// Whose assemblies these are.
 pub struct Label {
@@ -77,7 +77,7 @@ pub async fn receive(
     audit.attribute(&name, None, Ownership { team: team.as_deref(), source_link: None });
     let results =
         Results { audit, commit: label.commit, pushed: Some((label.repo, actor.to_owned())), ..Results::default() };
-    context.store.record_scan(&attempt, results).await?;
+    context.store.record_scans(vec![Finished::new(attempt, results)?]).await?;
     context.store.judge_fleet().await?;
     let report = context.store.report(Some(std::slice::from_ref(&name)), false).await?;
     Ok(Receipt {

@@ -1,32 +1,36 @@
 //! Notes how a scan changed a repository's inventory. The database notes changes to findings by itself.
 
-use sqlx::PgConnection;
+use sqlx::{FromRow, PgConnection};
 
-/// The inventory and the blind spots that a scan is about to replace, as JSON. A first scan has none.
-pub struct Before(Option<(String, String)>);
+/// For first scans, whose parts are not listed one by one.
+pub async fn note_added(connection: &mut PgConnection, repos: &[String]) -> sqlx::Result<()> {
+    let insert = sqlx::query(
+        "INSERT INTO changes (repo, kind, change, name, owners, commit)
+        SELECT name, 'repository', 'added', name, array_remove(ARRAY[team], NULL), commit
+        FROM repositories WHERE name = ANY($1)",
+    );
+    insert.bind(repos).execute(connection).await.map(drop)
+}
+
+/// The inventory and the blind spots that a scan is about to replace, as JSON.
+#[derive(FromRow)]
+pub struct Before {
+    repo: String,
+    parts: String,
+    spots: String,
+}
 
 impl Before {
-    pub async fn of(connection: &mut PgConnection, repo: &str, was_scanned: bool) -> sqlx::Result<Self> {
-        if !was_scanned {
-            return Ok(Self(None));
-        }
+    pub async fn of(connection: &mut PgConnection, repo: &str) -> sqlx::Result<Self> {
         let query = sqlx::query_as(
-            "SELECT (SELECT coalesce(json_agg(parts), '[]')::text FROM parts WHERE repo = $1),
-                (SELECT coalesce(json_agg(blind_spots), '[]')::text FROM blind_spots WHERE repo = $1)",
+            "SELECT $1 AS repo, (SELECT coalesce(json_agg(parts), '[]')::text FROM parts WHERE repo = $1) AS parts,
+                (SELECT coalesce(json_agg(blind_spots), '[]')::text FROM blind_spots WHERE repo = $1) AS spots",
         );
-        Ok(Self(Some(query.bind(repo).fetch_one(connection).await?)))
+        query.bind(repo).fetch_one(connection).await
     }
 
     /// A part that goes into or comes out of a blind spot has not been removed or added.
-    pub async fn note_changes(self, connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
-        let Some((parts, spots)) = self.0 else {
-            let insert = sqlx::query(
-                "INSERT INTO changes (repo, kind, change, name, owners, commit)
-                SELECT name, 'repository', 'added', name, owners_of(name, NULL, NULL), commit
-                FROM repositories WHERE name = $1",
-            );
-            return insert.bind(repo).execute(connection).await.map(drop);
-        };
+    pub async fn note_changes(self, connection: &mut PgConnection) -> sqlx::Result<()> {
         let insert = sqlx::query(
             "WITH sides AS (
                 SELECT true AS is_old, * FROM json_populate_recordset(NULL::parts, $2::json)
@@ -50,6 +54,6 @@ impl Before {
                 account, owners_of($1, assembly, file), (SELECT commit FROM repositories WHERE name = $1)
             FROM joined WHERE before IS DISTINCT FROM after ORDER BY assembly, stack, kind, name",
         );
-        insert.bind(repo).bind(parts).bind(spots).execute(connection).await.map(drop)
+        insert.bind(self.repo).bind(self.parts).bind(self.spots).execute(connection).await.map(drop)
     }
 }

@@ -1,13 +1,15 @@
 //! Reads what a drift pass judges, and writes its verdict.
 
+use std::collections::{BTreeSet, HashSet};
+
 use cdkfleet_audit::live::{Cell, CellState, Fleet, Member, Verdict};
 use cdkfleet_audit::report::Origin;
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection};
 
+use super::copy::{Rows, copy};
 use super::findings::{self, Scope, Seen};
 use super::report::rows_where;
-use super::scans::insert;
 use super::totals::refresh_totals;
 use super::{Store, fleet, json, templates};
 
@@ -20,6 +22,7 @@ struct CellRow<'a> {
     #[serde(flatten)]
     cell: &'a Cell,
     rank: Option<usize>,
+    is_worst_of_row: bool,
     code: &'a [Member],
     deployed: &'a [Member],
 }
@@ -57,34 +60,28 @@ impl Store {
         )
         .execute(&mut *transaction)
         .await?;
-        for rows in verdict.unchecked.chunk_by(|a, b| a.repo == b.repo) {
-            insert(&mut transaction, "unchecked", &rows[0].repo, 0, &json::encode(&rows)?).await?;
-        }
-        let deployed: Vec<_> =
-            verdict.exports.iter().map(|it| &it.export).filter(|it| it.by.origin == Origin::Deployed).collect();
-        for rows in deployed.chunk_by(|a, b| a.by.repo == b.by.repo) {
-            insert(&mut transaction, "exports", &rows[0].by.repo, 0, &json::encode(&rows)?).await?;
-        }
-        for (_, rows) in json::batches(&verdict.exports)? {
+        copy(&mut transaction, "unchecked", &[&Rows::of(None, &verdict.unchecked)?]).await?;
+        let deployed = verdict.exports.iter().map(|it| &it.export).filter(|it| it.by.origin == Origin::Deployed);
+        let deployed = Rows::of(None, deployed)?;
+        copy(&mut transaction, "exports", &[&deployed]).await?;
+        for rows in json::batches(&verdict.exports)? {
             let add = sqlx::query(
                 "INSERT INTO export_states SELECT * FROM jsonb_populate_recordset(NULL::export_states, $1::jsonb)",
             );
             add.bind(rows).execute(&mut *transaction).await?;
         }
-        for (first, rows) in json::batches(&verdict.edges)? {
-            insert(&mut transaction, "edges", "", first, &rows).await?;
-        }
-        save_cells(&mut transaction, &verdict.cells).await?;
+        copy(&mut transaction, "edges", &[&Rows::of(None, &verdict.edges)?]).await?;
+        let moved = save_cells(&mut transaction, &verdict.cells).await?;
 
         let holds = json::encode(&verdict.holds)?;
         let closed =
-            findings::reconcile(&mut transaction, Scope::Drift { holds: &holds }, &Seen::new(&verdict.findings)?)
+            findings::reconcile(&mut transaction, Scope::Drift { holds: &holds }, &[&Seen::new(&verdict.findings)?])
                 .await?;
         let holders: Vec<String> = sqlx::query_scalar("SELECT name FROM repositories WHERE is_environment")
             .fetch_all(&mut *transaction)
             .await?;
         let affected: Vec<String> =
-            verdict.findings.iter().map(|it| it.repo.clone()).chain(closed).chain(holders).collect();
+            verdict.findings.iter().map(|it| it.repo.clone()).chain(closed).chain(holders).chain(moved).collect();
         refresh_totals(&mut transaction, &affected).await?;
         templates::remove_unused(&mut transaction).await?;
         transaction.commit().await?;
@@ -92,28 +89,46 @@ impl Store {
     }
 }
 
-async fn save_cells(connection: &mut PgConnection, cells: &[Cell]) -> sqlx::Result<()> {
-    const COLUMNS: &str = "\"row\", label, repo, stage, state, rank, is_compared, notes, status, differences, resource_differences, code, deployed";
-    let row = |cell| CellRow {
+/// Returns the repositories whose cells changed.
+async fn save_cells(connection: &mut PgConnection, cells: &[Cell]) -> sqlx::Result<BTreeSet<String>> {
+    const COLUMNS: &str = "\"row\", label, repo, stage, state, rank, is_worst_of_row, is_compared, notes, status,
+        differences, resource_differences, code, deployed";
+    let rank = |cell: &Cell| CellState::ALL.iter().position(|it| *it == cell.state);
+    // The same stack may be given twice, and is saved once.
+    let mut cells: Vec<&Cell> = cells.iter().collect();
+    let mut keys = HashSet::new();
+    cells.retain(|it| keys.insert(&it.key));
+    cells.sort_by_key(|it| (rank(it), &it.key));
+    let (mut rows, mut moved) = (HashSet::new(), BTreeSet::new());
+    let row = |&cell| CellRow {
         cell,
-        rank: CellState::ALL.iter().position(|it| *it == cell.state),
+        rank: rank(cell),
+        is_worst_of_row: rows.insert(&cell.row),
         code: &cell.code,
         deployed: &cell.deployed,
     };
-    let of = |table: &str| COLUMNS.split(", ").map(|column| format!("{table}.{column}")).collect::<Vec<_>>().join(", ");
+    let of = |table: &str| {
+        COLUMNS.split(',').map(|column| format!("{table}.{}", column.trim())).collect::<Vec<_>>().join(", ")
+    };
     let (stored, given) = (of("cells"), of("excluded"));
-    for (_, rows) in json::batches(&cells.iter().map(row).collect::<Vec<CellRow<'_>>>())? {
+    for rows in json::batches(&cells.iter().map(row).collect::<Vec<CellRow<'_>>>())? {
         let upsert = format!(
             "WITH saved AS (
-                 INSERT INTO cells SELECT DISTINCT ON (key) filled.* FROM jsonb_array_elements($1::jsonb) fields,
+                 INSERT INTO cells SELECT filled.* FROM jsonb_array_elements($1::jsonb) fields,
                      jsonb_populate_record(NULL::cells, fields || jsonb_build_object('since', now())) filled
                  ON CONFLICT (key) DO UPDATE SET ({COLUMNS}) = ({given}),
                      since = CASE WHEN cells.state = excluded.state THEN cells.since ELSE now() END
-                 WHERE ({stored}) IS DISTINCT FROM ({given}) RETURNING key, state, since)
-             INSERT INTO cell_events (cell, event) SELECT key, state FROM saved WHERE since = now()"
+                 WHERE ({stored}) IS DISTINCT FROM ({given}) RETURNING key, repo, state, since),
+            noted AS (INSERT INTO cell_events (cell, event) SELECT key, state FROM saved WHERE since = now())
+            SELECT repo FROM saved UNION SELECT repo FROM cells WHERE key = ANY(ARRAY(SELECT key FROM saved))"
         );
-        sqlx::query(AssertSqlSafe(upsert)).bind(rows).execute(&mut *connection).await?;
+        moved.extend(
+            sqlx::query_scalar::<_, String>(AssertSqlSafe(upsert)).bind(rows).fetch_all(&mut *connection).await?,
+        );
     }
-    let delete = sqlx::query("DELETE FROM cells WHERE key NOT IN (SELECT unnest($1::text[]))");
-    delete.bind(cells.iter().map(|it| &*it.key).collect::<Vec<_>>()).execute(connection).await.map(drop)
+    let delete = sqlx::query_scalar::<_, String>(
+        "DELETE FROM cells WHERE NOT EXISTS (SELECT FROM unnest($1::text[]) kept WHERE kept = key) RETURNING repo",
+    );
+    moved.extend(delete.bind(cells.iter().map(|it| &*it.key).collect::<Vec<_>>()).fetch_all(connection).await?);
+    Ok(moved)
 }

@@ -66,7 +66,7 @@ macro_rules! is_rule {
 /// The repository `$repo` is among those that have the value in their `$array`.
 macro_rules! among {
     ($repo:literal, $array:literal) => {
-        concat!($repo, " = ANY(ARRAY(SELECT name FROM repositories WHERE ? = ANY(", $array, ")))")
+        concat!($repo, " = ANY(ARRAY(SELECT name FROM repositories WHERE ", $array, " @> ARRAY[?]))")
     };
 }
 

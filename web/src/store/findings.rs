@@ -10,8 +10,8 @@ use super::json;
 /// What one pass has looked at, and so may close.
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
-    /// The assemblies of one repository, whose scan is being recorded.
-    Repository(&'a String),
+    /// The assemblies of the repositories whose scans are being recorded, apart from first scans.
+    Repositories(&'a [String]),
     /// These export names in every repository, after scans of the repositories in `rescanned`.
     Names { names: &'a [String], rescanned: &'a [String] },
     /// Everything about AWS, except what matches one of these holds, which are a JSON array.
@@ -19,10 +19,12 @@ pub enum Scope<'a> {
 }
 
 /// The findings of one pass, ready to be sent.
-pub struct Seen {
-    pub batches: Vec<(i32, String)>,
-    repos: Vec<String>,
-    identities: Vec<String>,
+pub struct Seen(Vec<Sighting>);
+
+struct Sighting {
+    identity: String,
+    repo: String,
+    json: String,
 }
 
 #[derive(Serialize)]
@@ -37,8 +39,8 @@ struct Row<'a> {
 
 impl Seen {
     pub fn new(findings: &[Finding]) -> sqlx::Result<Self> {
-        let mut rows: Vec<Row<'_>> = (findings.iter())
-            .map(|finding| Row {
+        let sighting = |finding: &Finding| {
+            let row = Row {
                 finding,
                 qualified: finding.qualified_fingerprint(),
                 evidence: &finding.evidence,
@@ -47,12 +49,18 @@ impl Seen {
                     .rests_on
                     .as_ref()
                     .map(|it| json!({"repo": it.repo, "file": it.file, "stack": it.stack})),
+            };
+            Ok(Sighting {
+                identity: finding.fingerprint.clone(),
+                repo: finding.repo.clone(),
+                json: json::encode(&row)?,
             })
-            .collect();
-        // Scans that insert the same fingerprints in the same order wait for each other instead of deadlocking.
-        rows.sort_by_key(|row| (&row.finding.fingerprint, &row.finding.repo));
-        let (repos, identities) = findings.iter().map(|it| (it.repo.clone(), it.fingerprint.clone())).unzip();
-        Ok(Self { batches: json::batches(&rows)?, repos, identities })
+        };
+        findings.iter().map(sighting).collect::<sqlx::Result<_>>().map(Self)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|it| &*it.json)
     }
 }
 
@@ -64,14 +72,17 @@ const SEEN: &str = "jsonb_to_recordset($1::jsonb) AS seen (
 const DETAILS: &str = "rule severity gate assembly stack file line export message help evidence rests_on account \
     region live resource resource_type properties construct source_file source_line source_url owners";
 
-/// The finding `t`'s fields that are worked out when it is read.
-pub(super) const AS_OF_NOW: &str = "(SELECT jsonb_build_object(
-    'last_seen', coalesce(t.last_seen, greatest(scanned_at, t.first_seen, t.reopened_at)),
-    'source_url', CASE WHEN t.source_url IS NOT NULL THEN replace(t.source_url, '{commit}', coalesce(
-        t.last_commit,
+/// The finding `t` without its evidence. Two of its fields are worked out when it is read.
+pub(super) const AS_OF_NOW: &str =
+    "repo, fingerprint, rule, severity, gate, assembly, stack, file, line, export, message,
+    help, account, region, live, resource, resource_type, construct, source_file, source_line, owners, waiver, state,
+    first_seen, fixed_at, reopened_at,
+    coalesce(last_seen, greatest(first_seen, reopened_at, (SELECT scanned_at FROM repositories WHERE name = t.repo)))
+        AS last_seen,
+    CASE WHEN source_url IS NOT NULL THEN replace(source_url, '{commit}', coalesce(
+        last_commit,
         (SELECT last_whole FROM syntheses WHERE (repo, assembly) = (t.repo, t.assembly) AND failure IS NOT NULL),
-        commit)) END)
-    FROM repositories WHERE name = t.repo)";
+        (SELECT commit FROM repositories WHERE name = t.repo))) END AS source_url";
 
 fn drifted_properties(finding: &Finding) -> Option<Vec<String>> {
     let differences = finding.live.as_ref().filter(|_| finding.rule == "resource-drift")?.differences.iter();
@@ -79,45 +90,67 @@ fn drifted_properties(finding: &Finding) -> Option<Vec<String>> {
     Some(differences.map(|it| name(&it.path)).collect())
 }
 
-/// Makes `seen` the open findings of `scope`. Returns the repositories whose findings were closed.
-pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &Seen) -> sqlx::Result<Vec<String>> {
-    let (source, within, keys, rescanned, holds) = match scope {
-        Scope::Repository(repo) => {
-            ("assembly", "f.repo = ANY($2)", std::slice::from_ref(repo), std::slice::from_ref(repo), "[]")
-        }
-        Scope::Names { names, rescanned } => ("references", "f.export = ANY($2)", names, rescanned, "[]"),
-        Scope::Drift { holds } => ("drift", "true", &[][..], &[][..], holds),
-    };
+/// Opens or updates the findings. A new one gets the plain fingerprint, unless another repository has that.
+async fn open(connection: &mut PgConnection, source: &str, seen: &[&Sighting]) -> sqlx::Result<()> {
     let details =
         |prefix: &str| DETAILS.split(' ').map(|column| format!("{prefix}{column}")).collect::<Vec<_>>().join(", ");
     let (columns, stored, mut given) = (details(""), details("f."), details("seen."));
     // Only a scan has the checkout, and so CODEOWNERS.
-    if !matches!(scope, Scope::Repository(_)) {
+    if source != "assembly" {
         given = given.replace("seen.owners", "owners_of(seen.repo, seen.assembly, seen.file)");
     }
-    for (_, batch) in &seen.batches {
-        let update = format!(
-            "UPDATE findings f SET ({columns}) = ({given}), state = 'open', last_seen = NULL, fixed_at = NULL, last_commit = NULL,
-                 reopened_at = CASE WHEN f.state = 'fixed' THEN now() ELSE f.reopened_at END
-             FROM {SEEN} WHERE (f.repo, f.identity) = (seen.repo, seen.fingerprint)
-                 AND (f.state <> 'open' OR ({stored}) IS DISTINCT FROM ({given}))"
-        );
-        sqlx::query(AssertSqlSafe(update)).bind(batch).execute(&mut *connection).await?;
-        for fingerprint in ["fingerprint", "qualified"] {
-            let insert = format!(
-                "INSERT INTO findings (repo, identity, fingerprint, source, {columns})
-                 SELECT seen.repo, seen.fingerprint, seen.{fingerprint}, $2, {given} FROM {SEEN} ON CONFLICT DO NOTHING"
-            );
-            sqlx::query(AssertSqlSafe(insert)).bind(batch).bind(source).execute(&mut *connection).await?;
+    let upsert = format!(
+        "WITH seen AS MATERIALIZED (
+            SELECT seen.*, (SELECT id FROM findings WHERE (repo, identity) = (seen.repo, seen.fingerprint)) AS known
+            FROM {SEEN}),
+        updated AS (
+            UPDATE findings f SET ({columns}) = ({given}), state = 'open', last_seen = NULL, fixed_at = NULL,
+                last_commit = NULL, reopened_at = CASE WHEN f.state = 'fixed' THEN now() ELSE f.reopened_at END
+            FROM seen WHERE f.id = known AND f.id = ANY(ARRAY(SELECT known FROM seen WHERE known IS NOT NULL))
+                AND (f.state <> 'open' OR ({stored}) IS DISTINCT FROM ({given}))),
+        inserted AS (
+            INSERT INTO findings (repo, identity, fingerprint, source, {columns})
+            SELECT repo, fingerprint, CASE
+                WHEN lag(fingerprint) OVER (ORDER BY fingerprint, repo) = fingerprint
+                    OR (SELECT true FROM findings WHERE fingerprint = seen.fingerprint) THEN qualified
+                ELSE fingerprint END, $2, {given}
+            FROM seen WHERE known IS NULL ON CONFLICT DO NOTHING RETURNING id)
+        SELECT (SELECT count(*) FROM inserted) = (SELECT count(*) FROM seen WHERE known IS NULL)"
+    );
+    for batch in seen.chunks(json::BATCH_ROWS) {
+        let batch = format!("[{}]", batch.iter().map(|it| &*it.json).collect::<Vec<_>>().join(","));
+        // Another scan may take a plain fingerprint meanwhile, which a second try sees.
+        for _ in 0..2 {
+            let query = sqlx::query_scalar(AssertSqlSafe(upsert.clone())).bind(&batch).bind(source);
+            if query.persistent(false).fetch_one(&mut *connection).await? {
+                break;
+            }
         }
     }
+    Ok(())
+}
 
+/// Makes `seen` the open findings of `scope`. Returns the repositories whose findings were closed.
+pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &[&Seen]) -> sqlx::Result<Vec<String>> {
+    let (source, within, keys, rescanned, holds) = match scope {
+        Scope::Repositories(repos) => ("assembly", "f.repo = ANY($2)", repos, repos, "[]"),
+        Scope::Names { names, rescanned } => ("references", "f.export = ANY($2)", names, rescanned, "[]"),
+        Scope::Drift { holds } => ("drift", "true", &[][..], &[][..], holds),
+    };
+    let mut seen: Vec<&Sighting> = seen.iter().flat_map(|it| &it.0).collect();
+    // Scans that insert the same fingerprints in the same order wait for each other instead of deadlocking.
+    seen.sort_by_key(|it| (&it.identity, &it.repo));
+    open(connection, source, &seen).await?;
+    if matches!(scope, Scope::Repositories([])) {
+        return Ok(Vec::new());
+    }
+    let (repos, identities): (Vec<&str>, Vec<&str>) = seen.iter().map(|it| (&*it.repo, &*it.identity)).unzip();
     // Other findings were last seen when their repository was last scanned, which needs no write.
     if matches!(scope, Scope::Drift { .. }) {
         let update = sqlx::query(
             "UPDATE findings SET last_seen = now() WHERE (repo, identity) IN (SELECT * FROM unnest($1::text[], $2::text[]))",
         );
-        update.bind(&seen.repos).bind(&seen.identities).execute(&mut *connection).await?;
+        update.bind(&repos).bind(&identities).execute(&mut *connection).await?;
     }
 
     let close = format!(
@@ -133,7 +166,9 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &S
                     CASE WHEN r.name = ANY($3) THEN r.previous_commit ELSE r.commit END) AS commit
              FROM findings f JOIN repositories r ON r.name = f.repo
              WHERE f.source = $1 AND {within} AND f.state IN ('open', 'unconfirmed')
-               AND (f.repo, f.identity) NOT IN (SELECT * FROM unnest($4::text[], $5::text[]))
+               AND NOT EXISTS (
+                    SELECT FROM unnest($4::text[], $5::text[]) seen (repo, identity)
+                    WHERE (seen.repo, seen.identity) = (f.repo, f.identity))
                AND NOT EXISTS (
                    SELECT FROM jsonb_to_recordset($6::jsonb) hold (account text, region text, stack_name text, rule text)
                    WHERE (hold.account, hold.region) = (f.account, f.region)
@@ -146,5 +181,5 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &S
          FROM unseen WHERE f.id = unseen.id AND f.state <> unseen.state RETURNING f.repo"
     );
     let close = sqlx::query_scalar(AssertSqlSafe(close)).bind(source).bind(keys).bind(rescanned);
-    close.bind(&seen.repos).bind(&seen.identities).bind(holds).fetch_all(connection).await
+    close.bind(&repos).bind(&identities).bind(holds).persistent(false).fetch_all(connection).await
 }

@@ -22,16 +22,16 @@ pub(super) async fn hold_off_scans(connection: &mut PgConnection) -> sqlx::Resul
     sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(FLEET_LOCK).execute(connection).await.map(drop)
 }
 
-/// Marks for judging every name that the repository exports or imports, or that a doubt about it holds open.
-pub(super) async fn queue_names(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
+/// Marks for judging every name that the repositories export or import, or that a doubt about one holds open.
+pub(super) async fn queue_names(connection: &mut PgConnection, repos: &[String]) -> sqlx::Result<()> {
     let insert = sqlx::query(
-        "INSERT INTO unjudged_names SELECT $1, name FROM (
-             SELECT name FROM exports WHERE repo = $1
-             UNION SELECT name FROM imports WHERE repo = $1
-             UNION SELECT export FROM findings WHERE state = 'unconfirmed' AND $1 IN (repo, rests_on ->> 'repo')
-         ) touched WHERE name IS NOT NULL",
+        "INSERT INTO unjudged_names SELECT * FROM (
+            SELECT repo, name FROM exports WHERE repo = ANY($1) UNION SELECT repo, name FROM imports WHERE repo = ANY($1)
+            UNION SELECT own, export FROM findings, unnest(ARRAY[repo, rests_on ->> 'repo']) own
+                WHERE state = 'unconfirmed' AND own = ANY($1)) touched
+        WHERE name IS NOT NULL",
     );
-    insert.bind(repo).execute(connection).await.map(drop)
+    insert.bind(repos).execute(connection).await.map(drop)
 }
 
 impl Store {
@@ -56,7 +56,7 @@ impl Store {
             let imports: Vec<Import> = rows_where(&mut transaction, "imports", "name = ANY($1)", Some(&names)).await?;
             let found = judge_references(&exports, &imports);
             let scope = Scope::Names { names: &names, rescanned: &rescanned };
-            let closed = findings::reconcile(&mut transaction, scope, &Seen::new(&found)?).await?;
+            let closed = findings::reconcile(&mut transaction, scope, &[&Seen::new(&found)?]).await?;
             let affected: BTreeSet<String> = found.into_iter().map(|finding| finding.repo).chain(closed).collect();
             refresh_totals(&mut transaction, &Vec::from_iter(affected)).await?;
         }

@@ -2,11 +2,10 @@
 
 use sqlx::AssertSqlSafe;
 
-use super::scans::INVENTORY;
 use super::{Store, audit_log};
 
 const WRITTEN_BY_SCANS: &str =
-    "scans, findings, changes, finding_counts, unjudged_names, memories, syntheses, scan_progress";
+    "scans, findings, changes, finding_counts, unjudged_names, memories, syntheses, scan_progress, shares, tallies";
 /// Each table of the queue, and the rows of it that the role may touch.
 const QUEUE: [(&str, &str); 5] = [
     ("tasks", "identifier = 'scan'"),
@@ -27,8 +26,9 @@ impl Store {
              GRANT SELECT ON sources, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
              GRANT SELECT, INSERT, UPDATE ON repositories TO {quoted};
              GRANT SELECT (hash), INSERT ON templates TO {quoted};
+            GRANT SELECT (repo, state) ON cells TO {quoted};
              GRANT SELECT, INSERT, UPDATE, DELETE ON {WRITTEN_BY_SCANS}, {} TO {quoted};",
-            INVENTORY.join(", ")
+            super::inventory::TABLES.join(", ")
         );
         for (table, rows) in QUEUE.map(|(table, rows)| (format!("graphile_worker._private_{table}"), rows)) {
             sql += &format!(

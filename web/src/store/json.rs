@@ -5,14 +5,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
 
-const BATCH_ROWS: usize = 5000;
+pub const BATCH_ROWS: usize = 5000;
 
-/// Each batch of `rows` as a JSON array, after the position of its first row.
-pub fn batches<T: Serialize>(rows: &[T]) -> sqlx::Result<Vec<(i32, String)>> {
-    rows.chunks(BATCH_ROWS)
-        .enumerate()
-        .map(|(index, batch)| Ok(((index * BATCH_ROWS) as i32, encode(&batch)?)))
-        .collect()
+/// Each batch of `rows` as a JSON array.
+pub fn batches<T: Serialize>(rows: &[T]) -> sqlx::Result<Vec<String>> {
+    rows.chunks(BATCH_ROWS).map(|batch| encode(&batch)).collect()
 }
 
 pub fn encode(value: &impl Serialize) -> sqlx::Result<String> {

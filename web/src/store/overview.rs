@@ -65,10 +65,10 @@ impl Counts {
 impl Store {
     pub async fn overview(&self) -> sqlx::Result<Overview> {
         let query = sqlx::query_scalar(
-            "WITH by_repo AS (SELECT rule, severity, count(*) FROM findings WHERE is_counted GROUP BY 1, 2, repo),
-                  by_rule AS (SELECT rule, severity, sum(count) AS findings, count(*) AS repositories
-                              FROM by_repo GROUP BY 1, 2),
-                  recent AS (SELECT * FROM finding_counts WHERE at >= coalesce(
+            "WITH by_rule AS (
+                SELECT name AS rule, part AS severity, amount AS findings, repos AS repositories
+                FROM fleet_tallies WHERE kind = 'rule'),
+            recent AS (SELECT * FROM finding_counts WHERE at >= coalesce(
                       (SELECT max(at) FROM finding_counts WHERE at < now() - interval '90 days'), '-infinity')),
                   -- A few hundred points are enough for any chart: the last of each group stands for it.
                   trend AS (SELECT DISTINCT ON (tile) * FROM (SELECT *, ntile(300) OVER (ORDER BY at) AS tile FROM recent) tiled

@@ -12,8 +12,8 @@ use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
 use tokio::sync::{Semaphore, mpsc};
 
-use super::Store;
 pub use super::params::Params;
+use super::{Store, tallies};
 
 pub const DEFAULT_LIMIT: usize = 100;
 pub const MAX_LIMIT: usize = 1000;
@@ -28,8 +28,8 @@ static DOWNLOADS: Semaphore = Semaphore::const_new(8);
 /// The table is called `t` in every piece of SQL here.
 pub struct List<T> {
     pub table: &'static str,
-    /// JSON added to each row. It is worked out only for the rows of the page.
-    pub extras: &'static str,
+    /// A row's fields. They are worked out only for the rows of the page.
+    pub columns: &'static str,
     pub filters: &'static [Filter],
     /// By owner, account and rule, for a list about the fleet.
     pub facets: &'static [Filter],
@@ -157,9 +157,9 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> List<T> {
         }
         let order = keys(if sort.is_descending { " DESC" } else { "" });
         let sql = format!(
-            "SELECT to_jsonb(t) || {}, json_build_array({})::text
+            "SELECT (SELECT to_json(fields) FROM (SELECT {}) fields), json_build_array({})::text
             FROM (SELECT * FROM {} t WHERE {} ORDER BY {order} LIMIT {}) t ORDER BY {order}",
-            self.extras,
+            self.columns,
             keys("::text"),
             self.table,
             conditions.clause(),
@@ -258,6 +258,10 @@ impl Store {
         column: &'static str,
     ) -> Result<Vec<(Option<String>, i64)>, ListError> {
         let conditions = list.conditions(params)?;
+        let kind = format!("{}.{column}", list.table);
+        if conditions.sql.is_empty() && tallies::COLUMNS.contains(&&*kind) {
+            return Ok(tallies::of_column(&self.pool, &kind).await?);
+        }
         let sql = format!("SELECT t.{column}, count(*) FROM {} t WHERE {} GROUP BY 1", list.table, conditions.clause());
         Ok(conditions.query(sql).fetch_all(&self.pool).await?)
     }

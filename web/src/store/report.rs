@@ -53,8 +53,13 @@ pub(super) async fn findings_where(
     condition: &str,
     keys: Option<&[String]>,
 ) -> sqlx::Result<Vec<Finding>> {
-    rows(connection, format!("SELECT to_jsonb(t) || {} FROM findings t WHERE {condition}", findings::AS_OF_NOW), keys)
-        .await
+    let columns = findings::AS_OF_NOW;
+    rows(
+        connection,
+        format!("SELECT to_json(f) FROM (SELECT {columns}, evidence FROM findings t WHERE {condition}) f"),
+        keys,
+    )
+    .await
 }
 
 async fn rows<T: DeserializeOwned + Send + Unpin + 'static>(

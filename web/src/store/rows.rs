@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cdkfleet_audit::live::Cell;
-use cdkfleet_audit::report::{Export, Finding, Gate, Party, Severity};
+use cdkfleet_audit::report::{Excerpt, Export, Finding, Gate, Party, Severity};
 use cdkfleet_audit::word_enum;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,11 @@ pub struct RecordedFinding {
     pub last_seen: DateTime<Utc>,
     pub fixed_at: Option<DateTime<Utc>>,
     pub reopened_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Deserialize)]
+pub struct Evidence {
+    pub evidence: Option<Excerpt>,
 }
 
 impl RecordedFinding {

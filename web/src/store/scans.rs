@@ -1,30 +1,15 @@
-//! Writes one repository's scan.
+//! Writes the outcome of scans.
 
 use cdkfleet_audit::RepoAudit;
-use cdkfleet_audit::live::Declared;
-use cdkfleet_audit::report::{Excerpt, Party, Stack};
 use chrono::{DateTime, Utc};
-use serde::Serialize;
-use sha2::{Digest, Sha256};
-use sqlx::{AssertSqlSafe, FromRow, PgConnection};
+use serde_json::json;
+use sqlx::{FromRow, PgConnection};
 
 use super::findings::{self, Scope};
+use super::inventory::{self, Inventory};
 use super::rows::SynthesisRow;
 use super::totals::refresh_totals;
 use super::{Store, audit_log, changes, fleet, history, json, templates};
-
-pub(super) const INVENTORY: [&str; 10] = [
-    "assemblies",
-    "stacks",
-    "resources",
-    "outputs",
-    "exports",
-    "imports",
-    "unchecked",
-    "removed",
-    "suppressions",
-    "blind_spots",
-];
 
 #[derive(Clone, FromRow)]
 pub struct Location {
@@ -32,6 +17,7 @@ pub struct Location {
     pub location: String,
 }
 
+#[derive(Clone)]
 pub struct Attempt {
     pub repository: Location,
     pub started_at: DateTime<Utc>,
@@ -51,55 +37,38 @@ pub struct Results {
     pub pushed: Option<(String, String)>,
 }
 
-/// An audit as batches of JSON, in the order of `INVENTORY`.
-struct Rows {
-    tables: [Vec<(i32, String)>; INVENTORY.len()],
-    seen: findings::Seen,
+/// A scan that is ready to be recorded.
+pub struct Finished {
+    attempt: Attempt,
+    results: Results,
+    inventory: Inventory,
+    digest: String,
 }
 
-impl Rows {
-    fn of(RepoAudit { report, blind_spots, .. }: &mut RepoAudit) -> sqlx::Result<Self> {
-        report.sort();
-        let tables = [
-            json::batches(&report.assemblies)?,
-            json::batches(
-                &report.stacks.iter().map(|row| WithDeclared { row, declared: &row.declared }).collect::<Vec<_>>(),
-            )?,
-            json::batches(&report.resources)?,
-            json::batches(&report.outputs)?,
-            json::batches(&with_evidence(&report.exports, |export| &export.by))?,
-            json::batches(&with_evidence(&report.imports, |import| &import.by))?,
-            json::batches(&report.unchecked)?,
-            json::batches(&report.removed)?,
-            json::batches(&report.suppressions)?,
-            json::batches(blind_spots)?,
-        ];
-        Ok(Self { tables, seen: findings::Seen::new(&report.findings)? })
+impl Finished {
+    /// This blocks for a moment.
+    pub fn new(attempt: Attempt, mut results: Results) -> sqlx::Result<Self> {
+        let inventory = Inventory::of(&attempt.repository.name, &mut results.audit)?;
+        Ok(Self { digest: inventory.digest(), attempt, results, inventory })
     }
 
-    fn digest(&self) -> String {
-        let parts = self.tables.iter().flatten().chain(&self.seen.batches);
-        hex::encode(parts.fold(Sha256::new(), |hasher, (_, json)| hasher.chain_update(json)).finalize())
+    pub fn bytes(&self) -> usize {
+        self.inventory.bytes() + self.results.audit.templates.values().map(|it| it.len()).sum::<usize>()
     }
-}
 
-/// A row with the excerpt that reports leave out.
-#[derive(Serialize)]
-struct WithEvidence<'a, T> {
-    #[serde(flatten)]
-    row: &'a T,
-    evidence: &'a Option<Excerpt>,
-}
-
-#[derive(Serialize)]
-struct WithDeclared<'a> {
-    #[serde(flatten)]
-    row: &'a Stack,
-    declared: &'a Option<Box<Declared>>,
-}
-
-fn with_evidence<T>(rows: &[T], party: fn(&T) -> &Party) -> Vec<WithEvidence<'_, T>> {
-    rows.iter().map(|row| WithEvidence { row, evidence: &party(row).evidence }).collect()
+    /// Makes way for the new rows, after taking from the old ones what only history knows.
+    async fn succeed(&mut self, connection: &mut PgConnection, previous: &Previous) -> sqlx::Result<()> {
+        let (Location { name, location }, results) = (&self.attempt.repository, &mut self.results);
+        if results.pushed.is_none() && (previous.digest.is_some() || !results.syntheses.is_empty()) {
+            // The name may now stand for another repository, whose stacks were never this one's to remove.
+            if previous.scanned_location.as_ref() != Some(location) {
+                inventory::clear(connection, name).await?;
+            }
+            history::continue_history(connection, name, previous.commit.as_deref(), results).await?;
+            self.inventory = Inventory::of(name, &mut results.audit)?;
+        }
+        if previous.digest.is_some() { inventory::clear(connection, name).await } else { Ok(()) }
+    }
 }
 
 impl Store {
@@ -113,86 +82,55 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?.flatten())
     }
 
-    /// Replaces what is known of a repository, wholly or not at all. `judge_fleet` must follow.
-    pub async fn record_scan(&self, attempt: &Attempt, mut results: Results) -> sqlx::Result<()> {
-        let repo = &attempt.repository.name;
-        let mut rows = Rows::of(&mut results.audit)?;
-        let digest = rows.digest();
-
+    /// Replaces what is known of each repository, wholly or not at all. `judge_fleet` must follow.
+    pub async fn record_scans(&self, scans: Vec<Finished>) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
-        let Some(previous) = begin_scan(&mut transaction, attempt).await? else { return Ok(()) };
-        let is_changed = previous.digest.as_ref() != Some(&digest);
-        let (pushed_for, pushed_by) = results.pushed.clone().unzip();
-        sqlx::query(
-            "WITH failure AS (DELETE FROM unchecked WHERE repo = $1 AND seq = 0)
-             UPDATE repositories SET digest = $4, previous_commit = commit, commit = $5, inputs = $6, pushed_for = $7, pushed_by = $8,
-                 previous_scan_at = scanned_at, scanned_at = now(), failure = NULL, scanned_location = location
-            WHERE name = $1 RETURNING note_scan($1, $2, $3, $5, NULL)",
-        )
-        .bind(repo)
-        .bind(attempt.started_at)
-        .bind(if is_changed { "changed" } else { "unchanged" })
-        .bind(&digest)
-        .bind(&results.commit)
-        .bind(&results.inputs)
-        .bind(&pushed_for)
-        .bind(&pushed_by)
-        .execute(&mut *transaction)
-        .await?;
+        let previous = begin_scans(&mut transaction, &scans.iter().map(|it| &it.attempt).collect::<Vec<_>>()).await?;
+        let mut scans: Vec<(Finished, Previous)> =
+            scans.into_iter().zip(previous).filter(|it| !it.1.is_overtaken).collect();
+        note_successes(&mut transaction, &scans).await?;
+        let is_changed = |(scan, previous): &(Finished, Previous)| previous.digest.as_ref() != Some(&scan.digest);
+        replace_rows(&mut transaction, scans.iter_mut().filter(|it| is_changed(it)).collect()).await?;
 
-        if is_changed {
-            let before = changes::Before::of(&mut transaction, repo, previous.digest.is_some()).await?;
-            if pushed_by.is_none() && (previous.digest.is_some() || !results.syntheses.is_empty()) {
-                // The name may now stand for another repository, whose stacks were never this one's to remove.
-                if previous.scanned_location.as_ref() != Some(&attempt.repository.location) {
-                    clear_inventory(&mut transaction, repo).await?;
-                }
-                history::continue_history(&mut transaction, repo, previous.commit.as_deref(), &mut results).await?;
-                rows = Rows::of(&mut results.audit)?;
+        let mut affected = Vec::new();
+        for both @ (Finished { attempt, results, .. }, previous) in &scans {
+            let repo = &attempt.repository.name;
+            if !results.syntheses.is_empty() || (is_changed(both) && previous.digest.is_some()) {
+                history::save_syntheses(&mut transaction, repo, results).await?;
             }
-            if previous.digest.is_some() {
-                clear_inventory(&mut transaction, repo).await?;
+            if let Some((_, actor)) = &results.pushed {
+                audit_log::append(&mut transaction, actor, "push", repo, "").await?;
             }
-            templates::save(&mut transaction, &results.audit.templates).await?;
-            for (table, batches) in INVENTORY.iter().zip(&rows.tables) {
-                for (first, rows) in batches {
-                    insert(&mut transaction, table, repo, *first, rows).await?;
-                }
-            }
-            before.note_changes(&mut transaction, repo).await?;
-            fleet::queue_names(&mut transaction, repo).await?;
-            findings::reconcile(&mut transaction, Scope::Repository(repo), &rows.seen).await?;
+            affected.extend((is_changed(both) || previous.failure.is_some()).then(|| repo.clone()));
         }
-        if !results.syntheses.is_empty() || (is_changed && previous.digest.is_some()) {
-            history::save_syntheses(&mut transaction, repo, &results).await?;
-        }
-        if let Some(actor) = &pushed_by {
-            audit_log::append(&mut transaction, actor, "push", repo, "").await?;
-        }
-        if is_changed || previous.failure.is_some() {
-            refresh_totals(&mut transaction, std::slice::from_ref(repo)).await?;
-        }
+        refresh_totals(&mut transaction, &affected).await?;
         transaction.commit().await
     }
 
     /// Notes a scan that found `inputs` to be those of the recorded results, and so read nothing.
     pub async fn record_skip(&self, attempt: &Attempt, inputs: &str) -> sqlx::Result<()> {
-        let update = sqlx::query(
+        let mut transaction = self.pool.begin().await?;
+        fleet::hold_off_judging(&mut transaction).await?;
+        let update = sqlx::query_scalar(
             "WITH repository AS (
-                      UPDATE repositories SET previous_scan_at = scanned_at, scanned_at = now(), failure = NULL,
-                          unchecked = unchecked - (failure IS NOT NULL)::integer
-                      WHERE name = $1 AND inputs = $3 RETURNING name, commit),
-                  failure AS (DELETE FROM unchecked USING repository WHERE repo = name AND seq = 0)
-             SELECT note_scan(name, $2, 'skipped', commit, NULL) FROM repository",
+                UPDATE repositories SET previous_scan_at = scanned_at, scanned_at = now(), failure = NULL
+                WHERE name = $1 AND inputs = $3 RETURNING name, note_scan(name, $2, 'skipped', commit, NULL))
+            DELETE FROM unchecked USING repository WHERE repo = name AND seq = 0 RETURNING repo",
         );
-        update.bind(&attempt.repository.name).bind(attempt.started_at).bind(inputs).execute(&self.pool).await.map(drop)
+        let update = update.bind(&attempt.repository.name).bind(attempt.started_at).bind(inputs);
+        let recovered: Vec<String> = update.fetch_all(&mut *transaction).await?;
+        refresh_totals(&mut transaction, &recovered).await?;
+        transaction.commit().await
     }
 
     /// Notes that a scan failed. Its repository keeps the earlier results, and none of its findings change.
     pub async fn record_failure(&self, attempt: &Attempt, cause: &str) -> sqlx::Result<()> {
         let repo = &attempt.repository.name;
         let mut transaction = self.pool.begin().await?;
-        let Some(previous) = begin_scan(&mut transaction, attempt).await? else { return Ok(()) };
+        let Some(previous) = begin_scans(&mut transaction, &[attempt]).await?.pop().filter(|it| !it.is_overtaken)
+        else {
+            return Ok(());
+        };
         let aftermath = if previous.digest.is_some() { "; what is shown comes from an earlier scan" } else { "" };
         sqlx::query(
             "WITH repository AS (
@@ -216,14 +154,14 @@ impl Store {
         fleet::hold_off_judging(&mut transaction).await?;
         let deleted =
             sqlx::query("DELETE FROM repositories WHERE name = $1").bind(repo).execute(&mut *transaction).await?;
-        clear_inventory(&mut transaction, repo).await?;
+        inventory::clear(&mut transaction, repo).await?;
         let others = sqlx::query_scalar(
             "WITH edges AS (DELETE FROM edges WHERE $1 IN (producer ->> 'repo', consumer ->> 'repo')),
                 changes AS (DELETE FROM changes WHERE repo = $1)
              DELETE FROM findings WHERE source = 'drift' AND 'aws:' || account || '/' || region = $1 RETURNING repo",
         );
         let others: Vec<String> = others.bind(repo).fetch_all(&mut *transaction).await?;
-        refresh_totals(&mut transaction, &others).await?;
+        refresh_totals(&mut transaction, &[others, vec![repo.to_owned()]].concat()).await?;
         if deleted.rows_affected() > 0 {
             audit_log::append(&mut transaction, actor, "repo.forget", repo, "").await?;
         }
@@ -239,47 +177,82 @@ struct Previous {
     scanned_location: Option<String>,
     commit: Option<String>,
     failure: Option<String>,
+    /// Whether a scan that began later has already been recorded.
+    is_overtaken: bool,
 }
 
-/// Locks the repository's row. None means that a scan which began later has already been recorded.
-async fn begin_scan(connection: &mut PgConnection, attempt: &Attempt) -> sqlx::Result<Option<Previous>> {
+/// Locks the repositories' rows, and returns them in the order of `attempts`.
+async fn begin_scans(connection: &mut PgConnection, attempts: &[&Attempt]) -> sqlx::Result<Vec<Previous>> {
     fleet::hold_off_judging(connection).await?;
-    let Location { name, location } = &attempt.repository;
-    let previous = sqlx::query_as(
-        "INSERT INTO repositories (name, location) VALUES ($1, $2)
-         ON CONFLICT (name) DO UPDATE SET location = $2 RETURNING digest, commit, failure, scanned_location",
+    let (names, locations): (Vec<&str>, Vec<&str>) =
+        attempts.iter().map(|it| (&*it.repository.name, &*it.repository.location)).unzip();
+    let upsert = sqlx::query(
+        "INSERT INTO repositories (name, location) SELECT * FROM unnest($1::text[], $2::text[]) ORDER BY 1
+        ON CONFLICT (name) DO UPDATE SET location = excluded.location",
     );
-    let previous = previous.bind(name).bind(location).fetch_one(&mut *connection).await?;
+    upsert.bind(&names).bind(locations).execute(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
-    let overtaken = sqlx::query_scalar(
-        "SELECT started_at > $2 AND started_at <= $3 FROM scans
-         WHERE repo = $1 AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1",
+    let query = sqlx::query_as(
+        "SELECT digest, commit, failure, scanned_location, coalesce((
+            SELECT started_at > started AND started_at <= $3 FROM scans
+            WHERE repo = name AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1), false) AS is_overtaken
+        FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY AS given (name, started, position)
+        JOIN repositories USING (name) ORDER BY position",
     );
-    let overtaken = overtaken.bind(name).bind(attempt.started_at).bind(Utc::now()).fetch_optional(connection).await?;
-    Ok((overtaken != Some(true)).then_some(previous))
-}
-
-async fn clear_inventory(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
-    fleet::queue_names(connection, repo).await?;
-    let deletes = INVENTORY.map(|table| format!("from_{table} AS (DELETE FROM {table} WHERE repo = $1)"));
-    sqlx::query(AssertSqlSafe(format!("WITH {} SELECT", deletes.join(", "))))
-        .bind(repo)
-        .execute(connection)
+    query
+        .bind(names)
+        .bind(attempts.iter().map(|it| it.started_at).collect::<Vec<_>>())
+        .bind(Utc::now())
+        .fetch_all(connection)
         .await
-        .map(drop)
 }
 
-pub(super) async fn insert(
-    connection: &mut PgConnection,
-    table: &str,
-    repo: &str,
-    first: i32,
-    rows: &str,
-) -> sqlx::Result<()> {
-    let sql = format!(
-        "INSERT INTO {table}
-         SELECT filled.* FROM jsonb_array_elements($3::jsonb) WITH ORDINALITY AS given (fields, position),
-              jsonb_populate_record(NULL::{table}, fields || jsonb_build_object('repo', $1, 'seq', $2 + position)) filled"
+async fn note_successes(connection: &mut PgConnection, scans: &[(Finished, Previous)]) -> sqlx::Result<()> {
+    let row = |(Finished { attempt, results, digest, .. }, previous): &(Finished, Previous)| {
+        let (pushed_for, pushed_by) = results.pushed.clone().unzip();
+        json!({
+            "name": attempt.repository.name, "started": attempt.started_at, "digest": digest,
+            "outcome": if previous.digest.as_ref() == Some(digest) { "unchanged" } else { "changed" },
+            "commit": results.commit, "inputs": results.inputs, "pushed_for": pushed_for, "pushed_by": pushed_by,
+        })
+    };
+    let update = sqlx::query(
+        "WITH given AS (SELECT * FROM jsonb_to_recordset($1::jsonb) AS given (name text, started timestamptz,
+                digest text, outcome text, commit text, inputs text, pushed_for text, pushed_by text)),
+            failure AS (DELETE FROM unchecked WHERE seq = 0 AND repo = ANY(ARRAY(SELECT name FROM given)))
+        UPDATE repositories r SET
+            (digest, commit, inputs, pushed_for, pushed_by) = (g.digest, g.commit, g.inputs, g.pushed_for, g.pushed_by),
+            previous_commit = r.commit, previous_scan_at = scanned_at, scanned_at = now(), failure = NULL,
+            scanned_location = location
+        FROM given g WHERE r.name = g.name RETURNING note_scan(g.name, started, outcome, g.commit, NULL)",
     );
-    sqlx::query(AssertSqlSafe(sql)).bind(repo).bind(first).bind(rows).execute(connection).await.map(drop)
+    update.bind(json::encode(&scans.iter().map(row).collect::<Vec<_>>())?).execute(connection).await.map(drop)
+}
+
+async fn replace_rows(connection: &mut PgConnection, mut changed: Vec<&mut (Finished, Previous)>) -> sqlx::Result<()> {
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let (mut names, mut first_timers, mut befores) = (Vec::new(), Vec::new(), Vec::new());
+    for (scan, previous) in changed.iter_mut().map(|it| &mut **it) {
+        let name = scan.attempt.repository.name.clone();
+        match previous.digest {
+            Some(_) => befores.push(changes::Before::of(connection, &name).await?),
+            None => first_timers.push(name.clone()),
+        }
+        scan.succeed(connection, previous).await?;
+        names.push(name);
+    }
+    let bodies = changed.iter().flat_map(|it| it.0.results.audit.templates.clone()).collect();
+    templates::save(connection, &bodies).await?;
+    let inventories: Vec<&Inventory> = changed.iter().map(|it| &it.0.inventory).collect();
+    inventory::insert(connection, &inventories).await?;
+    changes::note_added(connection, &first_timers).await?;
+    for before in befores {
+        before.note_changes(connection).await?;
+    }
+    fleet::queue_names(connection, &names).await?;
+    let rescanned: Vec<String> = names.into_iter().filter(|it| !first_timers.contains(it)).collect();
+    let seen: Vec<_> = inventories.iter().map(|it| &it.seen).collect();
+    findings::reconcile(connection, Scope::Repositories(&rescanned), &seen).await.map(drop)
 }

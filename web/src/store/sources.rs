@@ -2,7 +2,7 @@
 
 use sqlx::types::Json;
 
-use super::{Store, audit_log, json};
+use super::{Store, audit_log, json, tallies};
 use crate::config::Repo;
 
 impl Store {
@@ -20,7 +20,8 @@ impl Store {
     /// Adds or updates sources. Until its first scan, a new one counts as not checked.
     pub async fn register(&self, actor: &str, origin: &str, repos: &[Repo]) -> sqlx::Result<()> {
         let locations: Vec<String> = repos.iter().map(Repo::location).collect();
-        let upsert = sqlx::query(
+        let mut transaction = self.pool.begin().await?;
+        let upsert = sqlx::query_scalar(
             "WITH given AS (SELECT spec ->> 'name' AS name, spec, ($3::text[])[position] AS location
                             FROM jsonb_array_elements($2::jsonb) WITH ORDINALITY AS listed (spec, position)),
                   due AS (SELECT * FROM given WHERE NOT EXISTS (
@@ -36,9 +37,12 @@ impl Store {
                   logged AS (INSERT INTO audit_log (actor, action, subject, detail)
                              SELECT $4, 'repo.configure', name, location FROM due)
              INSERT INTO sources (name, spec, origin) SELECT name, spec, $1 FROM due JOIN known USING (name)
-             ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, origin = $1, queued_at = NULL",
+             ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, origin = $1, queued_at = NULL RETURNING name",
         );
-        upsert.bind(origin).bind(json::encode(&repos)?).bind(locations).bind(actor).execute(&self.pool).await.map(drop)
+        let upsert = upsert.bind(origin).bind(json::encode(&repos)?).bind(locations).bind(actor);
+        let due: Vec<String> = upsert.fetch_all(&mut *transaction).await?;
+        tallies::refresh(&mut transaction, &due).await?;
+        transaction.commit().await
     }
 
     /// Stops scanning every source that is neither in `kept` nor from the command line. Their records stay.
@@ -65,7 +69,10 @@ impl Store {
         let delete = sqlx::query(
             "WITH failed AS (DELETE FROM repositories WHERE name = $1) DELETE FROM unchecked WHERE repo = $1",
         );
-        delete.bind(label).execute(&self.pool).await?;
+        let mut transaction = self.pool.begin().await?;
+        delete.bind(label).execute(&mut *transaction).await?;
+        tallies::refresh(&mut transaction, &[label.to_owned()]).await?;
+        transaction.commit().await?;
         self.reset_timer(label).await
     }
 }

@@ -2,7 +2,7 @@
 
 use sqlx::PgConnection;
 
-use super::waivers;
+use super::{tallies, waivers};
 
 /// Follows every change to the rows or the findings of `repos`, in the same transaction.
 pub async fn refresh_totals(connection: &mut PgConnection, repos: &[String]) -> sqlx::Result<()> {
@@ -32,7 +32,8 @@ pub async fn refresh_totals(connection: &mut PgConnection, repos: &[String]) -> 
                 FROM findings WHERE repo = r.name)
         WHERE name = ANY($1)",
     );
-    update.bind(repos).execute(connection).await.map(drop)
+    update.bind(repos).execute(&mut *connection).await?;
+    tallies::refresh(connection, repos).await
 }
 
 /// Adds a point to the fleet's trend, unless the totals are those of the last one.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use regex::Regex;
 use serde::Deserialize;
 
@@ -11,20 +12,13 @@ use super::{Assembly, Stack};
 use crate::document::{Document, Object, Span, Text};
 use crate::{limits, paths};
 
+const LOGICAL_ID: &str = "aws:cdk:logicalId";
+
 static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
     let in_tree = r#""fqn":\s*"(?:aws-cdk-lib|@aws-cdk/core)\.\w+",\s*"version""#;
     Regex::new(&format!(r#"(?:{in_tree}|"@aws-cdk/(?:core|cdk)"):\s*"([0-9][0-9A-Za-z.+-]{{0,40}})""#))
         .expect("a valid pattern")
 });
-
-/// One stack's construct metadata.
-#[derive(Default)]
-pub struct Constructs {
-    /// The paths of the constructs with each logical id. A nested stack may use one again.
-    by_logical_id: HashMap<String, Vec<String>>,
-    /// Each construct's creation stack, innermost frame first.
-    frames: HashMap<String, Vec<String>>,
-}
 
 #[derive(Deserialize)]
 pub struct Entry {
@@ -48,31 +42,34 @@ impl Stack {
         all
     }
 
-    pub fn constructs(&self) -> Constructs {
-        let mut known = Constructs::default();
-        for (document, path, entry) in self.entries(None) {
-            let trace = match entry.kind.as_deref() {
-                Some("aws:cdk:logicalId") => {
-                    let id = entry.data.and_then(|it| document.parse_part(it).ok());
-                    known.by_logical_id.entry(id.unwrap_or_default()).or_default().push(path.clone());
-                    entry.trace
-                }
-                Some("aws:cdk:creationStack") => entry.data,
-                _ => None,
-            };
-            known.frames.extend(trace.and_then(|it| Some((path, document.parse_part(it).ok()?))));
+    /// The paths of the constructs with each logical id. A nested stack may use one again.
+    pub fn paths_by_logical_id(&self) -> HashMap<String, Vec<String>> {
+        let mut paths = HashMap::<String, Vec<String>>::new();
+        for (document, path, entry) in
+            self.entries(None).into_iter().filter(|it| it.2.kind.as_deref() == Some(LOGICAL_ID))
+        {
+            paths
+                .entry(entry.data.and_then(|it| document.parse_part(it).ok()).unwrap_or_default())
+                .or_default()
+                .push(path);
         }
-        known
-    }
-}
-
-impl Constructs {
-    pub fn path_of(&self, logical_id: &str) -> Option<String> {
-        self.by_logical_id.get(logical_id).filter(|it| it.len() == 1)?.first().cloned()
+        paths
     }
 
-    pub fn frames_of(&self, path: &str) -> Vec<String> {
-        self.frames.get(path).cloned().unwrap_or_default()
+    /// A construct's creation stack, innermost frame first.
+    pub fn frames_of(&self, path: &str) -> Option<Vec<String>> {
+        let key = format!("/{path}");
+        self.metadata.iter().find_map(|site| {
+            let own = site.document.values_of(site.span, &Finder::new(&key)).into_iter();
+            own.flat_map(|it| site.document.parse_part::<Vec<Entry>>(it).unwrap_or_default()).find_map(|entry| {
+                let trace = match entry.kind.as_deref()? {
+                    LOGICAL_ID => entry.trace,
+                    "aws:cdk:creationStack" => entry.data,
+                    _ => None,
+                };
+                site.document.parse_part(trace?).ok()
+            })
+        })
     }
 }
 
@@ -81,9 +78,17 @@ impl Assembly {
     pub fn cdk_version(&self) -> Option<(String, PathBuf)> {
         let version_in = |file: &Path| {
             let resolved = paths::resolve(&self.root, file.to_str()?, &self.root);
-            let read =
-                resolved.is_inside.then(|| Document::read(&resolved.real, String::new(), limits::MANIFEST_BYTES))?;
-            Some((LIBRARY.captures(read.ok()?.json())?[1].to_owned(), resolved.real))
+            let search = |length: u64| {
+                Some(
+                    LIBRARY
+                        .captures(Document::read_start(&resolved.real, limits::MANIFEST_BYTES, length).ok()?.json())?
+                        [1]
+                    .to_owned(),
+                )
+            };
+            // The tree is most of an assembly's bytes, and its first construct usually tells.
+            let version = resolved.is_inside.then(|| search(16 << 10).or_else(|| search(u64::MAX)))??;
+            Some((version, resolved.real))
         };
         self.tree_file.as_deref().and_then(version_in).or_else(|| version_in(Path::new("manifest.json")))
     }

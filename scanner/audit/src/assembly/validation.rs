@@ -61,7 +61,7 @@ pub struct Construct {
 
 impl Loader {
     pub fn read_validation(&mut self, root: &Path) {
-        for name in NAMES {
+        for name in NAMES.into_iter().filter(|name| root.join(name).symlink_metadata().is_ok()) {
             let resolved = paths::resolve(root, name, root);
             let read = match resolved.is_inside {
                 true => self.files.document(&resolved.real, limits::MANIFEST_BYTES).and_then(|it| it.parse::<Report>()),

@@ -66,6 +66,11 @@ pub struct Document {
 impl Document {
     /// Reads `path`, which the caller has resolved: a link in its place is refused.
     pub fn read(path: &Path, name: String, limit: u64) -> Result<Self, ReadError> {
+        Ok(Self { name, ..Self::read_start(path, limit, u64::MAX)? })
+    }
+
+    /// The same, for up to `length` bytes.
+    pub fn read_start(path: &Path, limit: u64, length: u64) -> Result<Self, ReadError> {
         // Without NONBLOCK, opening a named pipe waits for a writer.
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
         let mut file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?);
@@ -76,10 +81,10 @@ impl Document {
         if metadata.len() > limit {
             return Err(ReadError::TooLarge(limit));
         }
-        let mut bytes = vec![0; metadata.len() as usize];
+        let mut bytes = vec![0; length.min(metadata.len()) as usize];
         file.read_exact(&mut bytes)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
-        Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::from_text(name, text) })
+        Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::from_text(String::new(), text) })
     }
 
     pub fn from_text(name: String, json: String) -> Self {

@@ -1,6 +1,8 @@
 //! Finds the repository's own line in a stack trace that was recorded on another machine, under another path.
 
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,9 +14,16 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+/// The names in each directory that has been looked into. Most guesses fail on their first part, at no cost.
+pub type Listings = HashMap<PathBuf, HashSet<OsString>>;
+
 /// The file, relative to the real directory `root`, and the line that created a construct of `assembly`.
-pub fn locate(frames: &[String], root: &Path, assembly: &str) -> Option<(String, u32)> {
-    let places = frames.iter().take(100).filter(|it| it.len() < 1000).filter_map(|it| PLACE.captures(it));
+pub fn locate(frames: &[String], root: &Path, assembly: &str, listings: &mut Listings) -> Option<(String, u32)> {
+    let places = frames
+        .iter()
+        .take(100)
+        .filter(|it| it.len() < 1000 && !it.contains("/node_modules/"))
+        .filter_map(|it| PLACE.captures(it));
     let mut places: Vec<(String, u32)> =
         places.filter_map(|it| Some((it[1].replace('\\', "/"), it[2].parse().ok()?))).collect();
     let is_foreign =
@@ -23,7 +32,16 @@ pub fn locate(frames: &[String], root: &Path, assembly: &str) -> Option<(String,
 
     // The other machine's path may end in the repository's root, or in any directory down to the app's.
     let bases: Vec<&Path> = Path::new(assembly).ancestors().skip(1).collect();
+    for &base in &bases {
+        if !listings.contains_key(base) {
+            listings.insert(
+                base.to_owned(),
+                root.join(base).read_dir().into_iter().flatten().flatten().map(|it| it.file_name()).collect(),
+            );
+        }
+    }
     let own_file = |base: &Path, rest: &str| {
+        listings[base].get(OsStr::new(rest.split('/').next()?))?;
         let resolved = paths::resolve(&root.join(base), rest, root);
         (resolved.is_inside && !resolved.is_absolute && resolved.real.is_file())
             .then(|| paths::shown(".", root, &resolved.real))

@@ -44,11 +44,12 @@ impl RepoAudit {
         for row in &mut report.stacks {
             row.owners = of_assembly(&row.assembly).unwrap_or_else(|| owners(&row.file));
         }
+        let mut listings = frames::Listings::new();
         for finding in &mut report.findings {
             let source = match &finding.assembly {
-                Some(assembly) => {
-                    root.and_then(|root| frames::locate(&std::mem::take(&mut finding.frames), root, assembly))
-                }
+                Some(assembly) => root.and_then(|root| {
+                    frames::locate(&std::mem::take(&mut finding.frames), root, assembly, &mut listings)
+                }),
                 None => Some((finding.file.clone(), finding.line.unwrap_or(1))),
             };
             finding.owners =

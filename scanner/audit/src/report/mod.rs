@@ -1,19 +1,22 @@
 //! The one shape that every command prints, and its formats. Fields are only ever added.
 
 mod csv;
+mod json;
+mod rows;
 mod sarif;
 mod text;
+mod words;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 pub use self::csv::{as_cell, write_csv};
 pub use crate::document::Excerpt;
+pub use json::write_json;
+pub use rows::*;
 pub(crate) use sarif::escape_path;
 pub use sarif::{Sarif, write_sarif};
 pub use text::{printable, write_text};
-
-use crate::live::{Declared, Evidence, LiveState};
+pub use words::*;
 
 const SCHEMA: u32 = 1;
 
@@ -30,290 +33,6 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub removed: Vec<RemovedStack>,
     pub suppressions: Vec<Suppression>,
-}
-
-/// Declares an enum that is written as lower-case words everywhere: in reports, the database and URLs.
-#[macro_export]
-macro_rules! word_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        pub enum $name {
-            $($(#[$variant_meta])* #[serde(rename = $word)] $variant),+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-            pub const WORDS: &[&str] = &[$($word),+];
-
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),+
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                formatter.pad(self.word())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> std::result::Result<Self, String> {
-                let found = Self::ALL.iter().copied().find(|it| it.word().eq_ignore_ascii_case(text.trim()));
-                found.ok_or_else(|| format!("expected one of: {}", [$($word),+].join(", ")))
-            }
-        }
-    };
-}
-
-word_enum!(Severity { Low = "low", Medium = "medium", High = "high", Critical = "critical" });
-
-word_enum!(
-    /// What a finding does to a deploy.
-    Gate { None = "none", Acknowledge = "acknowledge", Refuse = "refuse" }
-);
-
-word_enum!(
-    /// How much of an assembly could be read.
-    Status {
-        Ok = "ok",
-        Incomplete = "incomplete",
-        Unverified = "unverified",
-        /// Synthesis failed. Any rows of the assembly are from the last synthesis that did not.
-        Failed = "failed",
-    }
-);
-
-word_enum!(
-    /// Where an assembly came from.
-    Source { Disk = "disk", Synthesized = "synthesized", Pushed = "pushed" }
-);
-
-word_enum!(
-    /// What says that a template is in use.
-    Origin {
-        Manifest = "manifest",
-        Unverified = "unverified",
-        Handwritten = "handwritten",
-        /// Nothing does. Only exports have this origin.
-        Leftover = "leftover",
-        /// An earlier scan did, and the latest does not. Only exports have this origin.
-        Removed = "removed",
-        /// A build agent's manifest, which need not be the branch's.
-        Pushed = "pushed",
-        /// AWS has it, and no template in the code does. Only exports have this origin.
-        Deployed = "deployed",
-    }
-);
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[schema(as = Assembly)]
-pub struct AssemblyRow {
-    pub repo: String,
-    pub path: String,
-    pub status: Status,
-    pub reason: Option<String>,
-    /// The cloud assembly schema version.
-    pub version: Option<String>,
-    /// Whether this is an integration test's snapshot.
-    pub snapshot: bool,
-    pub source: Source,
-    /// The directory of the `cdk.json` that writes it.
-    pub app: Option<String>,
-    /// Whether a fresh synthesis of the same app stands in its place. It is checked, but adds no stacks.
-    pub superseded: bool,
-    /// Whether bundling was skipped, so that its assets are not the real ones.
-    pub audit_only: bool,
-    /// Whether dependencies were installed without a lockfile.
-    pub unpinned: bool,
-    /// Differs between syntheses of one app under different settings, whose stacks say nothing about each other.
-    pub variant: String,
-    /// Of `aws-cdk-lib`, where the assembly says. `check` reads it only with `--resources`.
-    pub cdk_version: Option<String>,
-    pub owners: Vec<String>,
-}
-
-/// A stack that an earlier scan built and a later one did not.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct RemovedStack {
-    #[serde(flatten)]
-    pub stack: Stack,
-    /// The first commit seen without it.
-    pub commit: Option<String>,
-    /// The last commit seen with it.
-    pub last_commit: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Stack {
-    pub repo: String,
-    pub file: String,
-    pub id: String,
-    pub name: Option<String>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-    pub origin: Origin,
-    pub assembly: Option<String>,
-    #[serde(default)]
-    pub owners: Vec<String>,
-    #[serde(default, skip_serializing)]
-    #[schema(ignore)]
-    pub declared: Option<Box<Declared>>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Resource {
-    pub repo: String,
-    pub file: String,
-    pub logical_id: String,
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub stack: String,
-    pub assembly: Option<String>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Output {
-    pub repo: String,
-    pub file: String,
-    pub stack: String,
-    pub key: String,
-    pub stale: bool,
-    pub stale_reason: Option<String>,
-    pub assembly: Option<String>,
-    /// The name under which it is exported, where it is and that can be evaluated.
-    pub export: Option<String>,
-    pub account: Option<String>,
-}
-
-/// One end of a reference between stacks: the line that makes it, and the stack that the line is deployed in.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Party {
-    pub repo: String,
-    pub file: String,
-    pub line: Option<u32>,
-    pub assembly: Option<String>,
-    pub stack: String,
-    pub stack_name: Option<String>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-    pub origin: Origin,
-    #[serde(default, skip_serializing)]
-    #[schema(ignore)]
-    pub evidence: Option<Excerpt>,
-    /// Outside `--stack`, and present only so that the others are judged rightly.
-    #[serde(skip)]
-    pub(crate) is_unselected: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Export {
-    /// Null when the name cannot be evaluated offline.
-    pub name: Option<String>,
-    /// The output that is exported.
-    pub key: String,
-    pub stale: bool,
-    pub stale_reason: Option<String>,
-    /// Its state in AWS. Null until `drift` has judged it.
-    pub live: Option<LiveState>,
-    #[serde(flatten)]
-    pub by: Party,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Import {
-    /// Null when the name cannot be evaluated offline.
-    pub name: Option<String>,
-    #[serde(flatten)]
-    pub by: Party,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Finding {
-    pub repo: String,
-    pub file: String,
-    pub line: Option<u32>,
-    pub stack: Option<String>,
-    pub rule: String,
-    pub severity: Severity,
-    pub gate: Gate,
-    pub message: String,
-    pub help: String,
-    pub fingerprint: String,
-    pub assembly: Option<String>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-    /// For a finding about AWS, what it rests on.
-    pub live: Option<Box<Evidence>>,
-    /// The export name that a fleet-wide rule is about.
-    pub export: Option<String>,
-    /// The logical id of the resource that it is about.
-    pub resource: Option<String>,
-    pub resource_type: Option<String>,
-    /// The construct's path.
-    pub construct: Option<String>,
-    /// Where the construct was created, if the assembly records that, or the hand-written file itself.
-    pub source_file: Option<String>,
-    pub source_line: Option<u32>,
-    /// That line on the forge, at the commit that was scanned.
-    pub source_url: Option<String>,
-    pub owners: Vec<String>,
-    /// Set while an auditor has accepted the risk.
-    pub waiver: Option<Box<Waived>>,
-    /// With `--baseline`, whether the baseline has it too.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub in_baseline: Option<bool>,
-    /// The construct's creation stack, until it has been traced to a source file.
-    #[serde(skip)]
-    pub(crate) frames: Vec<String>,
-    #[serde(default, skip_serializing)]
-    #[schema(ignore)]
-    pub evidence: Option<Excerpt>,
-    /// The other template that a fleet-wide finding depends on.
-    #[serde(skip)]
-    pub rests_on: Option<Box<Party>>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Waived {
-    pub id: i64,
-    pub reason: String,
-    pub created_by: String,
-    pub expires_at: chrono::DateTime<chrono::Utc>,
-}
-
-/// A rule of another tool that a repository has turned off for itself.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-pub struct Suppression {
-    pub repo: String,
-    pub file: String,
-    pub line: Option<u32>,
-    pub assembly: Option<String>,
-    pub stack: Option<String>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-    /// The logical id. With no construct either, it holds for the whole file.
-    pub resource: Option<String>,
-    pub construct: Option<String>,
-    /// `cdk-nag`, `checkov`, `cfn-lint`, `cfn_nag`, `cfn-guard`, or `cdk` for what else an app acknowledges.
-    pub tool: String,
-    pub rule: String,
-    pub reason: Option<String>,
-}
-
-/// Something that could not be checked, so that its lack of findings means nothing.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-pub struct Unchecked {
-    pub repo: String,
-    pub path: String,
-    pub reason: String,
 }
 
 impl Default for Report {
@@ -338,16 +57,21 @@ impl Default for Report {
 
 impl Report {
     pub fn append(&mut self, mut other: Self) {
-        self.assemblies.append(&mut other.assemblies);
-        self.stacks.append(&mut other.stacks);
-        self.resources.append(&mut other.resources);
-        self.outputs.append(&mut other.outputs);
-        self.exports.append(&mut other.exports);
-        self.findings.append(&mut other.findings);
-        self.imports.append(&mut other.imports);
-        self.unchecked.append(&mut other.unchecked);
-        self.removed.append(&mut other.removed);
-        self.suppressions.append(&mut other.suppressions);
+        macro_rules! append {
+            ($($list:ident)+) => { $(self.$list.append(&mut other.$list);)+ };
+        }
+        append!(assemblies stacks resources outputs exports findings imports unchecked removed suppressions);
+    }
+
+    /// Makes room first, since a long list that grows is copied each time.
+    pub(crate) fn joined(parts: Vec<Self>) -> Self {
+        let mut whole = Self::default();
+        macro_rules! reserve {
+            ($($list:ident)+) => { $(whole.$list.reserve(parts.iter().map(|it| it.$list.len()).sum::<usize>() * 9 / 8);)+ };
+        }
+        reserve!(assemblies stacks resources outputs exports findings imports suppressions);
+        parts.into_iter().for_each(|part| whole.append(part));
+        whole
     }
 
     /// Puts every list in the order in which it is printed, whichever way its rows were gathered.
@@ -368,52 +92,4 @@ impl Report {
         self.suppressions.sort();
         self.unchecked.sort();
     }
-}
-
-impl Finding {
-    /// Whether it should fail a build: it is neither waived nor in the baseline.
-    pub fn counts(&self) -> bool {
-        self.waiver.is_none() && self.in_baseline != Some(true)
-    }
-}
-
-impl Party {
-    /// Whether nothing known rules out that both are deployed to one account and region.
-    pub fn may_share_environment(&self, other: &Self) -> bool {
-        may_equal(&self.account, &other.account) && may_equal(&self.region, &other.region)
-    }
-}
-
-impl Origin {
-    /// Whether the template is only a trace of something that is no longer built.
-    pub fn is_gone(self) -> bool {
-        matches!(self, Self::Leftover | Self::Removed)
-    }
-}
-
-impl AssemblyRow {
-    pub(crate) fn new(repo: &str, path: &str, status: Status, reason: Option<String>) -> Self {
-        let (version, app, snapshot, superseded, audit_only, unpinned, variant) = Default::default();
-        let (repo, path, source) = (repo.to_owned(), path.to_owned(), Source::Disk);
-        Self {
-            repo,
-            path,
-            status,
-            reason,
-            version,
-            snapshot,
-            source,
-            app,
-            superseded,
-            audit_only,
-            unpinned,
-            variant,
-            cdk_version: None,
-            owners: Vec::new(),
-        }
-    }
-}
-
-pub(crate) fn may_equal(a: &Option<String>, b: &Option<String>) -> bool {
-    a.is_none() || b.is_none() || a == b
 }

@@ -43,14 +43,17 @@ pub fn trust<'a>(subject: &Subject<'a>) -> Vec<Node<'a>> {
     grants(subject.properties.get("AssumeRolePolicyDocument"))
 }
 
-/// The item of the statement's `Action` that covers `action`.
-pub fn allowing<'a>(statement: Node<'a>, action: &str) -> Option<Node<'a>> {
-    statement.get("Action").each().into_iter().find(|it| it.text().is_some_and(|pattern| covers(&pattern, action)))
+/// Each item of the statement's `Action` that is known, after its text.
+pub fn actions(statement: Node<'_>) -> impl Iterator<Item = (String, Node<'_>)> {
+    statement.get("Action").each().into_iter().filter_map(|it| Some((it.text()?, it)))
 }
 
-fn covers(pattern: &str, action: &str) -> bool {
+pub fn covers(pattern: &str, action: &str) -> bool {
+    if !pattern.contains('*') {
+        return pattern.eq_ignore_ascii_case(action);
+    }
     let (pattern, action) = (pattern.to_ascii_lowercase(), action.to_ascii_lowercase());
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == action };
+    let (start, rest) = pattern.split_once('*').unwrap_or_default();
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = action.strip_prefix(start).and_then(|it| it.strip_suffix(end));
     between.and_then(|it| middle.split('*').try_fold(it, |rest, part| Some(rest.split_once(part)?.1))).is_some()

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::iam::{Powers, allowing};
+use super::iam::{Powers, actions, covers};
 use super::review::{Review, Subject};
 use crate::findings::some_of;
 use crate::template::Node;
@@ -34,7 +34,10 @@ const LAUNCHES: [&str; 5] = [
     "lambda:CreateFunction",
 ];
 
-static CLUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?i-u:iam):|IAMFullAccess"#).expect("a valid pattern"));
+static CLUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?i-u:iam:(?:[a-z]*\*|Add|Attach|Create(?:Acc|Log|Pol)|Pass|Put|Set|Update))|IAMFullAccess"#)
+        .expect("a valid pattern")
+});
 
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     if !subject.kind.starts_with("AWS::IAM::") || !subject.properties.may_match(&CLUE) {
@@ -47,17 +50,22 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     if let Some((_, policy)) = powers.managed.iter().find(|(name, _)| name == "IAMFullAccess") {
         review.add(subject, *policy, "IAMFullAccess", "has `IAMFullAccess`, so it can give itself any permission");
     }
+    let granted: Vec<_> =
+        powers.statements.iter().flat_map(|statement| actions(*statement).map(move |it| (statement, it))).collect();
     let unlimited = |action: &str| {
-        powers.statements.iter().filter(|it| is_for_any(**it, action)).find_map(|it| allowing(*it, action))
+        granted
+            .iter()
+            .find(|(statement, (pattern, _))| covers(pattern, action) && is_for_any(**statement, action))
+            .map(|it| it.1.1)
     };
     let takeovers: Vec<(&str, Node<'_>)> = TAKEOVERS.into_iter().filter_map(|it| Some((it, unlimited(it)?))).collect();
     if let Some(&(_, grant)) = takeovers.first() {
-        let actions: Vec<&str> = takeovers.iter().map(|it| it.0).collect();
-        let listed = some_of(actions.iter().map(|it| format!("`{it}`")), ", ");
+        let names: Vec<&str> = takeovers.iter().map(|it| it.0).collect();
+        let listed = some_of(names.iter().map(|it| format!("`{it}`")), ", ");
         review.add(
             subject,
             grant,
-            &actions.join(" "),
+            &names.join(" "),
             &format!("allows {listed} on any identity or policy, which is enough to gain any permission"),
         );
     } else if let Some(grant) = unlimited("iam:PassRole")

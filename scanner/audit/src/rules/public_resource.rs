@@ -13,6 +13,8 @@ static CLUE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:Principal|AWS)"\s*:\s*(?:\[[^\]]*)?"\*"|"PublicRead"#).expect("a valid pattern")
 });
 
+static GRANT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?i-u)Allow"|"PublicRead"#).expect("a valid pattern"));
+
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     let (what, property) = match subject.kind {
         "AWS::S3::Bucket" => ("bucket", "AccessControl"),
@@ -22,7 +24,7 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
         "AWS::KMS::Key" | "AWS::KMS::ReplicaKey" => ("key", "KeyPolicy"),
         _ => return,
     };
-    if !subject.properties.may_match(&CLUE) {
+    if !subject.properties.may_match(&GRANT) || !subject.properties.may_match(&CLUE) {
         return;
     }
     let value = subject.properties.get(property);
@@ -42,7 +44,7 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
         return;
     }
     for statement in iam::grants(value) {
-        let actions: Vec<String> = statement.get("Action").each().into_iter().filter_map(Node::text).collect();
+        let actions: Vec<String> = iam::actions(statement).map(|it| it.0).collect();
         if let Some(star) = iam::everyone(statement).filter(|_| !actions.is_empty()) {
             let listed = some_of(actions.iter().map(|it| format!("`{it}`")), ", ");
             review.add(subject, star, &actions.join(" "), &format!("allows everyone {listed} on the {what}"));

@@ -54,11 +54,27 @@ pattern!(
 pattern!(
     RANDOM = r"^(?:Bearer |Basic )?(?:[A-Za-z0-9+/=_.-]*[A-Za-z0-9]{16}[A-Za-z0-9+/=_.-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
 );
+// What follows a name that may be given a literal.
+pattern!(GIVEN_A_VALUE = r#"(?-u)^(?::region=|["']?\s*[:=]\s*[\\"'0-9\[{])"#);
 pattern!(LOGICAL_ID = r"^(?:[A-Z]+[a-z]+)+[0-9A-F]{8}(?:$|-)");
 
 /// Where in `text` there may be a secret, or the name of one.
 pub fn clues(text: &str) -> Vec<usize> {
-    CLUE.find_iter(text).filter(|it| !text[..it.start()].ends_with("ServiceT")).map(|it| it.start()).collect()
+    CLUE.find_iter(text).filter(|it| !is_idle(text, it.range())).map(|it| it.start()).collect()
+}
+
+/// Whether a clue that ends a name is known to lead nowhere, as in `objectKey`, an action or an ARN.
+fn is_idle(text: &str, clue: Range<usize>) -> bool {
+    let Some(through_name) = text[..clue.end].strip_suffix(['"', '\'', ':']) else { return false };
+    let (after, name) = (
+        &text[through_name.len()..],
+        &through_name[through_name.ceil_char_boundary(through_name.len().saturating_sub(200))..],
+    );
+    let is_paired = || {
+        let key = name.rsplit_once('"').and_then(|it| it.0.trim_end().strip_suffix(':')?.trim_end().strip_suffix('"'));
+        after.starts_with('"') && key.is_some_and(|it| it.ends_with("ame") || it.ends_with("ey"))
+    };
+    !(GIVEN_A_VALUE.is_match(after) || is_paired()) || !is_secret_name(name)
 }
 
 pub fn is_secret_name(name: &str) -> bool {

@@ -17,7 +17,7 @@ use anyhow::{Result, bail};
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
-pub use init::{INIT_COMMAND, run_as_init};
+pub use init::{INIT_COMMAND, give_way, run_as_init};
 pub use room::{Finished, Room, Step};
 pub use watch::Ending;
 

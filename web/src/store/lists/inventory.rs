@@ -1,0 +1,148 @@
+//! What the repositories hold.
+
+use std::marker::PhantomData;
+
+use cdkfleet_audit::live::LiveState;
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Suppression};
+
+use super::{ALL_COLUMNS, BY_NAME, BY_REPO, ascending, inventory};
+use crate::store::filters::*;
+use crate::store::paging::{Filter, List};
+use crate::store::rows::{RecordedExport, Repository};
+
+const OF_STACK: &[Filter] =
+    facets_of_part!("t.owners", "f.stack = t.id AND f.assembly IS NOT DISTINCT FROM t.assembly");
+const IN_STACK: &[Filter] =
+    facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "(f.file, f.stack) = (t.file, t.stack)");
+
+pub static REPOSITORIES: List<Repository> = List {
+    table: "(SELECT * FROM repositories WHERE NOT is_environment)",
+    columns: ALL_COLUMNS,
+    filters: &[
+        Filter::new("name", "The repository's name", "t.name = ?"),
+        Filter::new("team", "The team that owns it", "t.team = ?"),
+        Filter::new("pushed_for", "Only what build agents pushed for this repository", "t.pushed_for = ?"),
+        search!("t.name, t.location, t.team"),
+    ],
+    facets: &[owner("t.owners @> ARRAY[?]"), account("t.accounts @> ARRAY[?]"), has_finding!("f.repo = t.name")],
+    sorts: &[
+        ascending(
+            "worst",
+            &[
+                ("-t.critical", "integer"),
+                ("-t.high", "integer"),
+                ("-t.unchecked", "integer"),
+                ("-t.medium", "integer"),
+                ("-t.low", "integer"),
+                ("t.name", "text"),
+            ],
+        ),
+        BY_NAME,
+    ],
+    row: PhantomData,
+};
+
+pub static ASSEMBLIES: List<AssemblyRow> = inventory(
+    "assemblies",
+    &[
+        REPO,
+        Filter::new("path", "The assembly's path", "t.path = ?"),
+        Filter::new("status", "How much could be read", "t.status = ?").one_of(&[
+            "ok",
+            "incomplete",
+            "unverified",
+            "failed",
+        ]),
+        Filter::new(
+            "cdk_version",
+            "Of aws-cdk-lib, or `unknown`; `*` stands for any text",
+            "fits(coalesce(t.cdk_version, 'unknown'), ?)",
+        ),
+        search!("t.repo, t.path"),
+    ],
+    &[
+        owner(concat!(among!("t.repo", "owners"), " AND ? = ANY(t.owners)")),
+        account("EXISTS (SELECT FROM stacks s WHERE (s.repo, s.assembly, s.account) = (t.repo, t.path, ?))"),
+        has_finding!("(f.repo, f.assembly) = (t.repo, t.path)"),
+    ],
+);
+
+pub static STACKS: List<Stack> = inventory(
+    "stacks",
+    &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION, search!("t.id, t.name, t.file")],
+    OF_STACK,
+);
+
+pub static RESOURCES: List<Resource> = inventory(
+    "resources",
+    &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        REGION,
+        Filter {
+            clean: |it| Ok(it.trim().to_owned()),
+            ..Filter::new(
+                "type",
+                "The resource type; `*` stands for any text",
+                "CASE WHEN strpos(?, '*') = 0 THEN t.type = ? ELSE fits(t.type, ?) END",
+            )
+        },
+        search!("t.logical_id, t.type, t.stack"),
+    ],
+    facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "(f.file, f.resource) = (t.file, t.logical_id)"),
+);
+
+pub static OUTPUTS: List<Output> =
+    inventory("outputs", &[REPO, ASSEMBLY, STACK, STALE, search!("t.key, t.export, t.stack")], IN_STACK);
+
+pub static IMPORTS: List<Import> = inventory("imports", &[REPO, ASSEMBLY, STACK, EXPORT_NAME, REGION], IN_STACK);
+
+pub static SUPPRESSIONS: List<Suppression> = inventory(
+    "suppressions",
+    &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        Filter::new("tool", "The tool whose rule is turned off", "t.tool = ?"),
+        Filter::new("has_reason", "Whether a reason is given", "(t.reason IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
+        search!("t.rule, t.reason, t.resource, t.construct, t.file"),
+    ],
+    &const { [IN_STACK[0], IN_STACK[1], Filter { description: "The other tool's rule", ..rule("t.rule = ?") }] },
+);
+
+/// The imports that the export `t` may serve.
+macro_rules! importers {
+    () => {
+        "imports i WHERE i.name = t.name AND coalesce(i.account = t.account, true) AND coalesce(i.region = t.region, true)"
+    };
+}
+
+pub static EXPORTS: List<RecordedExport> = List {
+    table: "judged_exports",
+    columns: concat!(
+        "repo, file, line, assembly, stack, stack_name, account, region, origin, name, key, stale, stale_reason, live,
+        live_reason, (SELECT count(*) FROM ",
+        importers!(),
+        ") AS importer_count,
+        ARRAY(SELECT i FROM (SELECT repo, file, line, assembly, stack, stack_name, account, region, origin FROM ",
+        importers!(),
+        " ORDER BY repo <> t.repo, repo, seq LIMIT 10) i) AS importers"
+    ),
+    filters: &[
+        REPO,
+        ASSEMBLY,
+        STACK,
+        EXPORT_NAME,
+        STALE,
+        Filter::new("live", "Its state in AWS", "coalesce(t.live, 'unknown') = ?").one_of(LiveState::WORDS),
+        REGION,
+        search!("t.name, t.stack, t.key, t.repo"),
+    ],
+    facets: facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "f.export = t.name"),
+    sorts: &[ascending("stale", &[("NOT t.stale", "boolean"), ("t.repo", "text"), ("t.seq", "integer")]), BY_REPO],
+    row: PhantomData,
+};
+
+pub static REMOVED: List<RemovedStack> =
+    inventory("removed", &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION], OF_STACK);
