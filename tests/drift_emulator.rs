@@ -139,7 +139,7 @@ fn browse(fleet: &Fleet) {
     browser.click("Prod-Data:");
     assert_says(browser.text(".graph text"), "only in AWS");
     browser.screenshot("live-export");
-    browser.click("All references");
+    browser.click("References");
     browser.screenshot("references");
     browser.resize(500);
     browser.click("Drift");

@@ -36,7 +36,10 @@ fn deleting_a_stack_makes_its_export_stale_and_breaking_synthesis_does_not() {
     assert_eq!([&after["removed"][0]["commit"], &after["removed"][0]["last_commit"]], [&deleted_at, &built_at]);
     let server = fleet.serve(&[]);
     assert_says(server.page("/exports?q=ledger-arn"), "is no longer exported by any app");
-    assert!(server.crawl().iter().all(|(_, html)| !html.contains("AWS::SQS::Queue")));
+    for (path, html) in server.crawl() {
+        assert!(path.contains("/changes") || !html.contains("AWS::SQS::Queue"), "{path}");
+    }
+    assert_eq!(column(&server.items("changes?q=AWS::SQS::Queue"), "change"), ["removed"]);
 
     assert_eq!(scan_with("stack('Api'); // Another commit.").1["exports"], after["exports"]);
     let (_, restored) = scan_with(&format!("stack('Api'); {ledger}"));

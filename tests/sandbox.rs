@@ -102,10 +102,10 @@ fn one_repository_cannot_poison_the_cache_of_another_and_registry_tokens_reach_o
     let mut fleet = Fleet::new();
     fleet.env.push(("NPM_TOKEN".to_owned(), "registry-secret".to_owned()));
     let entry = |repo: &str| {
-        fleet.script(repo, "echo token=$NPM_TOKEN.; false");
+        fleet.script(repo, "echo seen=$NPM_TOKEN.; false");
         fleet.commit(repo);
         format!(
-            "{}[[repo.app]]\npath = '.'\ninstall = 'echo token=$NPM_TOKEN.; touch /cache/{repo}; echo cached: /cache/*'\n",
+            "{}[[repo.app]]\npath = '.'\ninstall = 'echo seen=$NPM_TOKEN.; touch /cache/{repo}; echo cached: /cache/*'\n",
             fleet.entry(repo)
         )
     };
@@ -114,9 +114,9 @@ fn one_repository_cannot_poison_the_cache_of_another_and_registry_tokens_reach_o
     for it in fleet.serve(&[]).items("syntheses").as_array().unwrap() {
         assert_says(
             it["log"].as_str().unwrap(),
-            &format!("\ntoken=***.\ncached: /cache/{}\n", it["repo"].as_str().unwrap()),
+            &format!("\nseen=***.\ncached: /cache/{}\n", it["repo"].as_str().unwrap()),
         );
-        assert_says(it["log"].as_str().unwrap(), "\ntoken=.\n");
+        assert_says(it["log"].as_str().unwrap(), "\nseen=.\n");
     }
 }
 
