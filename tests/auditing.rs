@@ -131,8 +131,9 @@ fn every_list_about_the_fleet_filters_by_owner_account_and_rule_and_downloads() 
             csv::Reader::from_reader(table.as_bytes()).records().map(Result::unwrap).count(),
             page["items"].as_array().unwrap().len()
         );
-        for filter in
-            ["owner=nobody", "account=999999999999", "rule=none"].iter().filter(|_| !path.ends_with("environments"))
+        for filter in ["owner=nobody", "account=999999999999", "rule=nested-cycle"]
+            .iter()
+            .filter(|_| !path.ends_with("environments"))
         {
             let narrowed: Value = serde_json::from_str(&server.page(&format!("{path}?{filter}"))).unwrap();
             let may_hide_any = path.ends_with("unchecked") && !filter.starts_with("owner");

@@ -145,8 +145,15 @@ fn ask(fleet: &Fleet, args: &[&str], calls: Value) -> (Value, Vec<Value>) {
 #[test]
 fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
     let fleet = Fleet::new();
+    let construct =
+        json!({"constructPath": "Api/Live", "resourceLogicalId": "Live", "templatePath": "cdk.out/Api.template.json"});
+    let violation = json!({"ruleName": "no-queues", "description": "Banned.", "violatingConstructs": [construct]});
     fleet
         .app("shop")
+        .file(
+            "policy-validation-report.json",
+            json!({"pluginReports": [{"summary": {"pluginName": "house"}, "violations": [violation]}]}),
+        )
         .stack("Api", template(&["Live", "+api-url"]))
         .file("Old.template.json", template(&["Ghost", "+old-arn"]));
     fleet.script("shop/unbuilt", "false");
@@ -157,6 +164,8 @@ fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
         ["list_findings", {"q": "OLD-ARN", "severity": "medium"}],
         ["list_outputs", {"stale": false, "limit": 1}],
         ["list_findings", {"severty": "high"}],
+        ["list_findings", {"rule": "open-prot"}],
+        ["list_findings", {"rule": "validation"}],
     ]);
     for args in [&["mcp", "shop"][..], &["mcp", "--server", &server.url]] {
         let (tools, answers) = ask(&fleet, args, calls.clone());
@@ -173,7 +182,17 @@ fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
         assert_eq!(column(&answers[2]["items"], "rule"), ["stale-export"]);
         assert_eq!(column(&answers[3]["items"], "export"), ["api-url"]);
         assert_says(&answers[4]["error"], "no parameter `severty`");
+        assert_says(&answers[5]["error"], "must be a rule's id");
+        assert_eq!(column(&answers[6]["items"], "rule"), ["validation:no-queues"]);
     }
+    fleet.write("shop/cdk.out/Old.template.json", "{");
+    fleet.report(&["scan", "shop"]);
+    let (_, answers) =
+        ask(&fleet, &["mcp", "--server", &server.url], json!([["list_findings", {"rule": "stale-export"}]]));
+    assert_eq!(
+        (&answers[0]["items"], column(&answers[0]["unconfirmed"], "rule")),
+        (&json!([]), vec!["stale-export".to_owned()])
+    );
     assert!(!fleet.path(".unused").exists());
 }
 

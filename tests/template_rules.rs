@@ -104,6 +104,35 @@ Resources:
 }
 
 #[test]
+fn conditions_defaults_and_sam_are_read_as_aws_reads_them() {
+    let (fleet, text) = (Fleet::new(), include_str!("apps/edge_cases.yaml"));
+    fleet.write("infra/stack.yaml", text);
+    let findings = fleet.check("infra")["findings"].take();
+    let line = |it: &Value| format!("{} {}", it["resource"], it["rule"]).replace('"', "");
+    let mut found: Vec<String> = findings.as_array().unwrap().iter().map(line).collect();
+    found.sort();
+    assert_eq!(
+        found,
+        [
+            "AllButS3 iam-escalation",
+            "AnyAddress public-resource",
+            "AnyArn trust-everyone",
+            "AnyMain trust-any-github-repo",
+            "AnyMfa trust-everyone",
+            "NoBoundary iam-admin",
+            "SamAdmin iam-admin",
+            "SamOld runtime-unsupported",
+            "Tagged public-resource",
+            "Volume unencrypted-storage"
+        ]
+    );
+
+    fleet.write("infra/stack.yaml", text.replace("site/public/*", "site/*"));
+    let widened = fleet.check("infra")["findings"].take();
+    assert_ne!(row(&widened, "resource", "Tagged")["fingerprint"], row(&findings, "resource", "Tagged")["fingerprint"]);
+}
+
+#[test]
 fn cdk_nag_3_gives_findings_and_both_versions_give_suppressions() {
     let fleet = Fleet::new();
     fleet.cdk_app(

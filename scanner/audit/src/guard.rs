@@ -47,8 +47,11 @@ struct Violation {
 impl GuardRules {
     /// `name` stands for the rules that the file gives no name.
     pub fn add(&mut self, name: &str, text: &str, severity: Severity) -> Result<(), String> {
-        let text = text.replace("\r\n", "\n");
-        parser::rules_file(parser::from_str2(&text)).map_err(|error| error.to_string())?.ok_or("it holds no rule")?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        // After its first line, the parser's message quotes the rest of the file.
+        let cause =
+            |error: cloudformation_guard_lang::errors::Error| error.to_string().lines().take(1).collect::<String>();
+        parser::rules_file(parser::from_str2(&text)).map_err(cause)?.ok_or("it holds no rule")?;
         self.files.push(RuleFile { name: name.to_owned(), text, severity });
         Ok(())
     }

@@ -54,7 +54,8 @@ const LISTINGS: [Listing; 3] = [
     },
     Listing {
         list: "findings",
-        description: "Lists open findings about unsafe content and stale exports, each with its place and what to do.",
+        description: "Lists open findings about unsafe content and stale exports, each with its place and what to do. \
+            From a server, `unconfirmed` lists earlier findings that could not be rechecked.",
         filters: &[("rule", "string", "The rule's id"), ("severity", "string", "critical, high, medium or low")],
         searched: &["message", "file", "stack", "rule", "repo", "construct"],
     },

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cdkfleet_audit::Options;
 use cdkfleet_audit::report::Severity;
 use indicatif::ProgressBar;
@@ -12,6 +12,7 @@ use super::{COMMON, Listing};
 use crate::client::Client;
 use crate::config::Config;
 use crate::jobs::check::check;
+use crate::store::filters::known_rule;
 use crate::store::paging::{DEFAULT_LIMIT, MAX_LIMIT, Params};
 
 pub enum Source {
@@ -31,6 +32,10 @@ impl Source {
                 let mut page: Value = client.get(&format!("{}?{params}", listing.list))?;
                 let mut gaps: Value = client.get(&format!("unchecked?{}", params.only(&["repo"])))?;
                 page["unchecked"] = gaps["items"].take();
+                if listing.list == "findings" {
+                    let doubts = params.with("cursor", "").with("state", "unconfirmed");
+                    page["unconfirmed"] = client.get::<Value>(&format!("findings?{doubts}"))?["items"].take();
+                }
                 Ok(page)
             }
         }
@@ -49,13 +54,16 @@ fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: 
         Severity::WORDS.join(", ")
     );
     ensure!(["", "true", "false"].contains(&params.get("stale")), "`stale` must be true or false");
+    let rule = params.given("rule").map(known_rule).transpose().map_err(|wanted| anyhow!("`rule` must be {wanted}"))?;
     let options = Options { declarations: false, ..config.audit_options() };
     let (report, failures) = check(config, paths, &options, None, ProgressBar::hidden())?;
     ensure!(failures.is_empty(), failures.join("; "));
     let (mut report, wanted) = (json!(report), params.get("q").trim().to_lowercase());
     let is_match = |row: &&Value| {
         let mut fields = listing.filters.iter().map(|it| it.0).chain(["repo", "stack", "account"]);
-        fields.all(|field| params.given(field).is_none_or(|it| text(&row[field]) == it))
+        let own_rule = text(&row["rule"]);
+        fields.all(|field| field == "rule" || params.given(field).is_none_or(|it| text(&row[field]) == it))
+            && rule.as_ref().is_none_or(|it| own_rule == *it || own_rule.starts_with(&format!("{it}:")))
             && listing.searched.iter().any(|field| text(&row[field]).to_lowercase().contains(&wanted))
     };
     let unchecked = report["unchecked"].take();

@@ -30,7 +30,7 @@ pub fn moment(text: &str, days_later: u64) -> Option<DateTime<Utc>> {
     moment.filter(|it: &DateTime<Utc>| (1970..9999).contains(&chrono::Datelike::year(it)))
 }
 
-const fn trimmed(name: &'static str, description: &'static str, sql: &'static str) -> Filter {
+pub const fn trimmed(name: &'static str, description: &'static str, sql: &'static str) -> Filter {
     Filter { clean: |it| Ok(it.trim().to_owned()), ..Filter::new(name, description, sql) }
 }
 
@@ -43,7 +43,21 @@ pub const fn account(sql: &'static str) -> Filter {
 }
 
 pub const fn rule(sql: &'static str) -> Filter {
-    trimmed("rule", "A rule's id. In a list of other things than findings, those with an open finding of it", sql)
+    Filter {
+        clean: known_rule,
+        ..Filter::new(
+            "rule",
+            "A rule's id. In a list of other things than findings, those with an open finding of it",
+            sql,
+        )
+    }
+}
+
+/// A mistyped rule would otherwise look like one that finds nothing.
+pub fn known_rule(typed: &str) -> Result<String, &'static str> {
+    cdkfleet_audit::rules::find(typed.trim())
+        .map(|_| typed.trim().to_owned())
+        .ok_or("a rule's id; `cdkfleet explain` lists them")
 }
 
 macro_rules! search {

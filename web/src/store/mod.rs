@@ -10,7 +10,7 @@ pub mod deploys;
 pub mod dossier;
 mod drift;
 mod environments;
-mod filters;
+pub mod filters;
 mod findings;
 mod fleet;
 mod grants;

@@ -4,15 +4,34 @@ use super::review::Subject;
 use crate::template::Node;
 
 /// Condition keys that say how a request is made, and so leave open who makes it.
-const NEUTRAL_KEYS: [&str; 4] =
-    ["aws:securetransport", "s3:tlsversion", "s3:x-amz-acl", "s3:x-amz-server-side-encryption"];
+const NEUTRAL_KEYS: [&str; 11] = [
+    "aws:multifactorauthage",
+    "aws:multifactorauthpresent",
+    "aws:requestedregion",
+    "aws:securetransport",
+    "kms:viaservice",
+    "s3:existingobjecttag",
+    "s3:prefix",
+    "s3:signatureversion",
+    "s3:tlsversion",
+    "s3:x-amz-acl",
+    "s3:x-amz-server-side-encryption",
+];
+
+pub const SAM_FUNCTION: &str = "AWS::Serverless::Function";
 
 /// The statements that allow something. There are none where a `Deny` or an unknown statement may take it back.
 pub fn grants(document: Node<'_>) -> Vec<Node<'_>> {
     let (grants, others): (Vec<Node<'_>>, Vec<Node<'_>>) =
         document.get("Statement").each().into_iter().partition(|it| it.get("Effect").is("Allow"));
-    let is_about_transport = |it: &Node<'_>| !it.get("Condition").is_absent() && is_open_to_anyone(*it);
-    if others.iter().all(is_about_transport) { grants } else { Vec::new() }
+    let stops_nobody = |it: &Node<'_>| {
+        conditions(*it).is_some_and(|all| !all.is_empty() && all.iter().all(|(_, key, _)| is_neutral(key)))
+    };
+    if others.iter().all(stops_nobody) { grants } else { Vec::new() }
+}
+
+fn is_neutral(key: &str) -> bool {
+    NEUTRAL_KEYS.contains(&key.split_once('/').map_or(key, |it| it.0))
 }
 
 /// Each condition of a statement: its operator, its key in lower case, and its value. None if they are not all known.
@@ -27,8 +46,20 @@ pub fn conditions(statement: Node<'_>) -> Option<Vec<(String, String, Node<'_>)>
 }
 
 /// Whether no condition narrows down who may use the statement.
-pub fn is_open_to_anyone(statement: Node<'_>) -> bool {
-    conditions(statement).is_some_and(|all| all.iter().all(|(_, key, _)| NEUTRAL_KEYS.contains(&&**key)))
+fn is_open_to_anyone(statement: Node<'_>) -> bool {
+    let admits_all = |operator: &str, key: &str, value: Node<'_>| match (operator, key) {
+        ("IpAddress", "aws:sourceip") => value.is("0.0.0.0/0") || value.is("::/0"),
+        (
+            "StringLike" | "ArnLike" | "ArnEquals",
+            "aws:principalarn" | "aws:principalaccount" | "aws:sourcearn" | "aws:sourceaccount",
+        ) => value.is("*"),
+        _ => false,
+    };
+    conditions(statement).is_some_and(|all| {
+        all.iter().all(|(operator, key, value)| {
+            is_neutral(key) || value.each().into_iter().any(|it| admits_all(operator, key, it))
+        })
+    })
 }
 
 /// The `*` among the statement's principals, if nothing narrows it.
@@ -48,7 +79,22 @@ pub fn actions(statement: Node<'_>) -> impl Iterator<Item = (String, Node<'_>)> 
     statement.get("Action").each().into_iter().filter_map(|it| Some((it.text()?, it)))
 }
 
-pub fn covers(pattern: &str, action: &str) -> bool {
+/// Whether a resource of this type can give powers to an identity.
+pub fn may_empower(kind: &str) -> bool {
+    kind.starts_with("AWS::IAM::") || kind == SAM_FUNCTION
+}
+
+/// The part of the statement that allows `action`.
+pub fn grant_of<'a>(statement: Node<'a>, action: &str) -> Option<Node<'a>> {
+    let exceptions = statement.get("NotAction");
+    let spares = |it: Node<'_>| it.text().is_some_and(|it| !it.contains('?') && !covers(&it, action));
+    if !exceptions.is_absent() {
+        return exceptions.each().into_iter().all(spares).then_some(exceptions);
+    }
+    actions(statement).find(|(pattern, _)| covers(pattern, action)).map(|it| it.1)
+}
+
+fn covers(pattern: &str, action: &str) -> bool {
     if !pattern.contains('*') {
         return pattern.eq_ignore_ascii_case(action);
     }
@@ -73,7 +119,15 @@ impl<'a> Powers<'a> {
     pub fn of(subject: &Subject<'a>) -> Self {
         let properties = subject.properties;
         let is_bounded = |holder: Node<'_>| !holder.get("PermissionsBoundary").is_absent();
+        let mut attached = properties.get("ManagedPolicyArns").each();
         let documents = match subject.kind {
+            // SAM takes names, ARNs and documents in one list, and ignores it for a function that has a role.
+            SAM_FUNCTION
+                if properties.get("Role").is_absent() && subject.sam_property("PermissionsBoundary").is_absent() =>
+            {
+                attached = properties.get("Policies").each();
+                attached.clone()
+            }
             "AWS::IAM::Role" | "AWS::IAM::User" | "AWS::IAM::Group" if !is_bounded(properties) => {
                 properties.get("Policies").each().into_iter().map(|it| it.get("PolicyDocument")).collect()
             }
@@ -97,8 +151,11 @@ impl<'a> Powers<'a> {
             _ => return Self::default(),
         };
         let statements = documents.into_iter().flat_map(grants).filter(|it| it.get("Condition").is_absent());
-        let managed = properties.get("ManagedPolicyArns").each().into_iter();
-        let managed = managed.filter_map(|it| Some((it.sketch().split_once(":iam::aws:policy/")?.1.to_owned(), it)));
+        let name = |text: String| match text.split_once(":iam::aws:policy/") {
+            Some((_, name)) => Some(name.to_owned()),
+            None => (subject.kind == SAM_FUNCTION).then_some(text),
+        };
+        let managed = attached.into_iter().filter_map(|it| Some((name(it.sketch())?, it)));
         Self { statements: statements.collect(), managed: managed.collect() }
     }
 

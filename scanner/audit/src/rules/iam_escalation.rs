@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::iam::{Powers, actions, covers};
+use super::iam::{Powers, grant_of, may_empower};
 use super::review::{Review, Subject};
 use crate::findings::some_of;
 use crate::template::Node;
@@ -35,12 +35,14 @@ const LAUNCHES: [&str; 5] = [
 ];
 
 static CLUE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""(?i-u:iam:(?:[a-z]*\*|Add|Attach|Create(?:Acc|Log|Pol)|Pass|Put|Set|Update))|IAMFullAccess"#)
-        .expect("a valid pattern")
+    Regex::new(
+        r#""(?i-u:iam:(?:[a-z]*\*|Add|Attach|Create(?:Acc|Log|Pol)|Pass|Put|Set|Update))|IAMFullAccess|"NotAction"#,
+    )
+    .expect("a valid pattern")
 });
 
-pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
-    if !subject.kind.starts_with("AWS::IAM::") || !subject.properties.may_match(&CLUE) {
+pub fn check<'a>(subject: &Subject<'a>, review: &mut Review<'_>) {
+    if !may_empower(subject.kind) || !subject.properties.may_match(&CLUE) {
         return;
     }
     let powers = Powers::of(subject);
@@ -50,14 +52,13 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     if let Some((_, policy)) = powers.managed.iter().find(|(name, _)| name == "IAMFullAccess") {
         review.add(subject, *policy, "IAMFullAccess", "has `IAMFullAccess`, so it can give itself any permission");
     }
-    let granted: Vec<_> =
-        powers.statements.iter().flat_map(|statement| actions(*statement).map(move |it| (statement, it))).collect();
-    let unlimited = |action: &str| {
-        granted
-            .iter()
-            .find(|(statement, (pattern, _))| covers(pattern, action) && is_for_any(**statement, action))
-            .map(|it| it.1.1)
+    // Most statements are about other services, and reading each for every action would be slow.
+    let about_iam: Vec<Node<'_>> =
+        powers.statements.iter().copied().filter(|it| it.may_match(&CLUE) || it.json().contains(r#""*"#)).collect();
+    let among = |statements: &[Node<'a>], action: &str| {
+        statements.iter().find_map(|&it| grant_of(it, action).filter(|_| is_for_any(it, action)))
     };
+    let unlimited = |action: &str| among(&about_iam, action);
     let takeovers: Vec<(&str, Node<'_>)> = TAKEOVERS.into_iter().filter_map(|it| Some((it, unlimited(it)?))).collect();
     if let Some(&(_, grant)) = takeovers.first() {
         let names: Vec<&str> = takeovers.iter().map(|it| it.0).collect();
@@ -69,7 +70,7 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
             &format!("allows {listed} on any identity or policy, which is enough to gain any permission"),
         );
     } else if let Some(grant) = unlimited("iam:PassRole")
-        && let Some(launch) = LAUNCHES.into_iter().find(|it| unlimited(it).is_some())
+        && let Some(launch) = LAUNCHES.into_iter().find(|it| among(&powers.statements, it).is_some())
     {
         review.add(subject, grant, "iam:PassRole", &format!("allows `iam:PassRole` on any role together with `{launch}`, so it can run code as any role that the service may assume"));
     }

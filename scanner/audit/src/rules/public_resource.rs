@@ -47,7 +47,9 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
         let actions: Vec<String> = iam::actions(statement).map(|it| it.0).collect();
         if let Some(star) = iam::everyone(statement).filter(|_| !actions.is_empty()) {
             let listed = some_of(actions.iter().map(|it| format!("`{it}`")), ", ");
-            review.add(subject, star, &actions.join(" "), &format!("allows everyone {listed} on the {what}"));
+            // So that a waiver for one prefix does not cover a whole bucket.
+            let topic = format!("{} {}", actions.join(" "), statement.get("Resource").compact());
+            review.add(subject, star, &topic, &format!("allows everyone {listed} on the {what}"));
         }
     }
 }

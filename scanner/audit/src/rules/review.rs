@@ -136,6 +136,15 @@ impl<'a> Subject<'a> {
         self.template.properties(other, self.scope)
     }
 
+    /// A property that a SAM function may also take from the template's `Globals`.
+    pub fn sam_property(&self, name: &str) -> Node<'a> {
+        let own = self.properties.get(name);
+        if self.kind != super::iam::SAM_FUNCTION || !own.is_absent() {
+            return own;
+        }
+        self.template.node(self.template.globals, self.scope).get("Function").get(name)
+    }
+
     /// Whether the CDK added it to do the work of some construct, so that the app's author has no say in it.
     pub fn is_cdk_helper(&self) -> bool {
         super::helpers::is_helper(self.id, &self.template.construct_path(self.resource).unwrap_or_default())

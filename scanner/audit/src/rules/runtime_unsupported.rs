@@ -53,12 +53,13 @@ pub fn ended(today: &str) -> impl Iterator<Item = (&'static str, &'static str)> 
 }
 
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
-    if !["AWS::Lambda::Function", "AWS::Serverless::Function"].contains(&subject.kind) {
+    if !["AWS::Lambda::Function", super::iam::SAM_FUNCTION].contains(&subject.kind) {
         return;
     }
-    let (value, today) = (subject.properties.get("Runtime"), &subject.options.today);
+    let (value, today) = (subject.sam_property("Runtime"), &subject.options.today);
     let Some(runtime) = value.text() else { return };
     if let Some((_, end)) = ended(today).find(|(name, _)| *name == runtime)
+        && !subject.properties.get("PackageType").is("Image")
         && !subject.is_cdk_helper()
     {
         review.add(subject, value, &runtime, &format!("runs on `{runtime}`, whose support ended on {end}"));

@@ -12,6 +12,11 @@ const ISSUER: &str = "token.actions.githubusercontent.com";
 
 static CLUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""Federated""#).expect("a valid pattern"));
 
+/// A subject that anyone can have, since anyone can name a repository, a branch or an environment.
+static ANY_OWNER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:repo:?)?\*+(?:/[^:]*)?(?::(?:\*|ref:.*|environment:.*|pull_request))*$").expect("a valid pattern")
+});
+
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     if subject.kind != "AWS::IAM::Role" || !subject.properties.may_match(&CLUE) {
         return;
@@ -20,9 +25,7 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
         let Some(conditions) = iam::conditions(statement) else { continue };
         // Anyone's workflow can ask for any audience.
         let is_open = conditions.iter().all(|(operator, key, value)| {
-            let matches_all = |it: &Node<'_>| {
-                it.text().is_some_and(|it| it.contains('*') && ["", "repo"].contains(&it.trim_matches(['*', ':', '/'])))
-            };
+            let matches_all = |it: &Node<'_>| it.text().is_some_and(|it| ANY_OWNER.is_match(&it));
             key.ends_with(":aud")
                 || (key.ends_with(":sub") && operator.contains("StringLike") && value.each().iter().any(matches_all))
         });

@@ -54,7 +54,7 @@ pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
 fn check_devices(subject: &Subject<'_>, host: crate::template::Node<'_>, review: &mut Review<'_>) {
     for device in host.get("BlockDeviceMappings").each() {
         let (value, name) = (device.get("Ebs").get("Encrypted"), device.get("DeviceName").sketch());
-        if value.is("false") {
+        if value.is_false() {
             review.add(subject, value, &name, &format!("turns off encryption for the volume `{name}`"));
         }
     }

@@ -110,6 +110,12 @@ mod tests {
             json!({"Url": format!("postgres://app:{RANDOM}@db.internal/app")}),
             json!({"Anything": format!("ghp_{RANDOM}0123456789ab")}),
             json!({"Pem": key}),
+            json!({"Passwords": [RANDOM]}),
+            json!({"ApiKeyName": "k", "ApiKeyValue": RANDOM}),
+            json!({"DBPwd": RANDOM}),
+            json!({"Name": "DB_PASSWORD", "Value": {"Fn::Join": ["", [RANDOM, "a"]]}}),
+            json!({"Url": format!("postgres://app:a@{RANDOM}@db.internal/app")}),
+            json!({"Command": format!("mysql --password {RANDOM} app")}),
             json!({"Pem": {"Fn::Join": ["\n", key.lines().collect::<Vec<_>>()]}}),
             json!({"ssm:account=1:parameterName=/db/password:region=eu-west-1": RANDOM}),
         ] {
@@ -124,7 +130,9 @@ mod tests {
         for value in [
             json!({"MasterUserPassword": "{{resolve:secretsmanager:db:SecretString:password}}"}),
             json!({"MasterUserPassword": {"Ref": "Password"}}),
-            json!({"ManageMasterUserPassword": true}),
+            json!({"ManageMasterUserPassword": true, "ROTATE_PASSWORD": "ENABLED", "OLDPWD": "/srv/app"}),
+            json!({"Password": {"Fn::Join": ["", ["{{resolve:secretsmanager:", {"Ref": "S"}, ":SecretString:pw1::}}"]]}}),
+            json!({"Help": "the --password option; docker login --password $TOKEN1 --password-stdin"}),
             json!({"DB_PASSWORD": "/prod/db/password", "API_KEY": "prod/payments/key-2024", "SECRET": "MySecret8FE80B51"}),
             json!({"ServiceToken": "arn:aws:lambda:eu-west-1:111111111111:function:f", "ClientToken": RANDOM}),
             json!({"Name": "DB_PASSWORD", "Type": "SECRETS_MANAGER", "Value": "database1:password"}),

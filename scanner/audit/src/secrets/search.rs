@@ -86,6 +86,8 @@ impl<'a> Walk<'a> {
                     paired.or(unechoed).or(outer).filter(|_| !is_pointer)
                 }
                 "Fn::Base64" | "Fn::Sub" | "Fn::If" => outer,
+                // With a function among its parts, a join spells out where a secret is kept.
+                "Fn::Join" => outer.filter(|_| !self.slice(span).contains('{')),
                 name => Label::of(name),
             };
             self.path.push(key.value.clone());

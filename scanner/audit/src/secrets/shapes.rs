@@ -11,8 +11,9 @@ macro_rules! pattern {
     };
 }
 
+const ON_COMMAND_LINE: &str = "a password on a command line";
 /// Each has the secret as its only group. None crosses half of a JSON escape.
-const SHAPES: [(&str, &str); 8] = [
+const SHAPES: [(&str, &str); 9] = [
     ("an AWS access key", r"(AKIA[A-Z2-7]{16})(?-u:\b)"),
     ("a GitHub token", r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})"),
     ("a GitLab token", r"(glpat-[A-Za-z0-9_-]{20,})"),
@@ -20,22 +21,23 @@ const SHAPES: [(&str, &str); 8] = [
     ("a Slack webhook", r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/([A-Za-z0-9]{24})"),
     ("a Stripe key", r"([sr]k_live_[A-Za-z0-9]{20,})"),
     ("a private key", r#"PRIVATE KEY-----((?:\\+[nr]|\s)*[A-Za-z0-9+/][^"]{40,}?)-----END"#),
-    ("a password in a URL", r#"://[^\s"'\\/:@]*:([^\s"'\\/@]+)@"#),
+    ("a password in a URL", r#"://[^\s"'\\/:@]*:([^\s"'\\/]+)@"#),
+    (ON_COMMAND_LINE, r#"--password +(?:\\*["'])?([^\s"'\\-][^\s"'\\]*)"#),
 ];
-const NAME_ENDINGS: &str = "password|passwd|passphrase|[_-]pass|[_-]pwd|secret|secretstring|token|authorization|\
-                            (?:api|access|private|secret|license)[_-]?key";
+const NAME_ENDINGS: &str = "passwords?|passwd|passphrase|[_-]pass|[a-z_-]pwd|secret|secretstring|token|authorization|\
+                            (?:api|access|private|secret|license)[_-]?key|apikeyvalue";
 
 // Plain words in their usual cases, which can be searched for many bytes at a time.
 pattern!(
     CLUE = concat!(
-        r"(?:assword|ASSWORD|asswd|ASSWD|assphrase|ASSPHRASE|_PASS|_pass|-pass|_PWD|_pwd|ecret|ECRET|ecretString|oken|OKEN|",
-        r#"uthorization|[iste]Key|_KEY|_key|-key|-Key|IKey|IKEY|ikey)[\\"'=:]|"#,
-        r#"NoEcho|AKIA|gh[pousr]_|github_pat_|glpat-|xox|slack\.com|k_live_|PRIVATE KEY|://[^\s"/@]*@"#
+        r"(?:asswords?|ASSWORDS?|asswd|ASSWD|assphrase|ASSPHRASE|_PASS|_pass|-pass|_PWD|_pwd|Pwd|ecret|ECRET|ecretString|oken|OKEN|",
+        r#"uthorization|[iste]Key|_KEY|_key|-key|-Key|IKey|IKEY|ikey|iKeyValue)[\\"'=:]|"#,
+        r#"NoEcho|--password |AKIA|gh[pousr]_|github_pat_|glpat-|xox|slack\.com|k_live_|PRIVATE KEY|://[^\s"/@]*@"#
     )
 );
 pattern!(SHAPE = &SHAPES.map(|it| it.1).join("|"));
 pattern!(SECRET_NAME = &format!(r"(?i-u)(?:{NAME_ENDINGS})(?::region=[a-z0-9-]+)?$"));
-pattern!(PASSWORD_NAME = r"(?i-u)(?:password|passwd|passphrase|[_-]pass|[_-]pwd)(?::region=[a-z0-9-]+)?$");
+pattern!(PASSWORD_NAME = r"(?i-u)(?:passwords?|passwd|passphrase|[_-]pass|[a-z_-]pwd)(?::region=[a-z0-9-]+)?$");
 pattern!(
     HARMLESS_NAME = r"(?i-u)(?:service|client|request|idempotency|creation|change|next|validation|verification|dkim|public|task)[_-]?token$"
 );
@@ -49,7 +51,8 @@ pattern!(REFERENCE = r"^(?:$|arn:|(?i-u:true|false|null|none)$|\$\{[^}]*\}$)|\{\
 pattern!(
     STAND_IN = r#"(?x) ^[/$<%\{\[\#*] | \$\{ | \{\{ | \s | ^[\w.-]+(?:/[\w.-]+)+$ | ^[A-Za-z_]+\.[A-Za-z_.]+ | ^[A-Za-z_]+[(\[] | :// |
         (?i-u: change[_-]?(?:me|it|this) | replace | placeholder | example | dummy | your | todo | xxxx | redacted | unset | not[_-]?set ) |
-        (?i-u: ^[a-z_-]*(?:pass|secret|token|key)[a-z_-]*$ )"#
+        (?i-u: ^[a-z_-]*(?:pass|secret|token|key)[a-z_-]*$ ) |
+        (?i-u: ^(?:enabled?|disabled?|required|optional|always|allowed|denied|active|inactive|auto(?:matic)?|generated?)$ )"#
 );
 pattern!(
     RANDOM = r"^(?:Bearer |Basic )?(?:[A-Za-z0-9+/=_.-]*[A-Za-z0-9]{16}[A-Za-z0-9+/=_.-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
@@ -104,7 +107,8 @@ pub fn within(text: &str) -> Vec<(Range<usize>, String, bool)> {
         let (at, secret) = groups.iter().skip(1).enumerate().find_map(|(at, it)| Some((at, it?)))?;
         let (what, value) = (SHAPES[at].0, secret.as_str());
         let is_certain = if what.contains("password") {
-            judge_named("password", value)?
+            // In help text, a plain word follows the flag.
+            judge_named("password", value)? && (what != ON_COMMAND_LINE || value.contains(char::is_numeric))
         } else {
             !value.contains("EXAMPLE") && !value.contains("XXXXXX")
         };

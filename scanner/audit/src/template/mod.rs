@@ -28,6 +28,7 @@ pub struct Template {
     /// Whether `Fn::ForEach` or `Fn::Transform` adds resources or outputs that only CloudFormation will see.
     pub has_macros: bool,
     pub metadata: Option<Span>,
+    pub globals: Option<Span>,
 }
 
 #[derive(Deserialize)]
@@ -66,6 +67,7 @@ struct Outline {
     mappings: Option<Shallow>,
     metadata: Option<Shallow>,
     parameters: Option<Shallow>,
+    globals: Option<Shallow>,
 }
 
 impl Template {
@@ -77,7 +79,7 @@ impl Template {
         let parts = (resources.entries.values())
             .flat_map(|it| [it.properties, it.metadata, it.update_policy, it.creation_policy])
             .chain(outputs.entries.values().map(|output| output.value))
-            .chain([outline.conditions, outline.mappings, outline.metadata, outline.parameters])
+            .chain([outline.conditions, outline.mappings, outline.metadata, outline.parameters, outline.globals])
             .flatten()
             .chain(resources.macros.into_iter().chain(outputs.macros));
         let imports = match document.may_mention(document.whole(), &IMPORT_VALUE) {
@@ -91,6 +93,7 @@ impl Template {
             imports,
             has_macros,
             metadata: outline.metadata.map(|it| it.0),
+            globals: outline.globals.map(|it| it.0),
         })
     }
 

@@ -71,12 +71,19 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_absent(self) -> bool {
-        matches!(self.state, State::Absent) || self.json() == "null"
+        let is_no_value =
+            || self.json().len() < 200 && self.json().contains("AWS::NoValue") && self.get("Ref").span().is_some();
+        matches!(self.state, State::Absent) || self.json() == "null" || is_no_value()
+    }
+
+    /// CloudFormation reads YAML 1.1, in which `no` and `off` are false too.
+    pub fn is_false(self) -> bool {
+        self.text().is_some_and(|text| ["false", "no", "off"].iter().any(|it| text.eq_ignore_ascii_case(it)))
     }
 
     /// Whether a switch that is off by default is known to be off.
     pub fn is_off(self) -> bool {
-        self.is_absent() || self.is("false")
+        self.is_absent() || self.is_false()
     }
 
     /// The resource that this is a `Ref` or an `Fn::GetAtt` of.
@@ -92,6 +99,11 @@ impl<'a> Node<'a> {
 
     pub fn json(self) -> &'a str {
         self.span().map_or("", |it| self.template.document.slice(it))
+    }
+
+    /// The same however the value is laid out.
+    pub fn compact(self) -> String {
+        serde_json::from_str::<serde_json::Value>(self.json()).unwrap_or_default().to_string()
     }
 
     pub fn span(self) -> Option<Span> {

@@ -108,7 +108,7 @@ pub static SUPPRESSIONS: List<Suppression> = inventory(
         Filter::new("has_reason", "Whether a reason is given", "(t.reason IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
         search!("t.rule, t.reason, t.resource, t.construct, t.file"),
     ],
-    &const { [IN_STACK[0], IN_STACK[1], Filter { description: "The other tool's rule", ..rule("t.rule = ?") }] },
+    &const { [IN_STACK[0], IN_STACK[1], trimmed("rule", "The other tool's rule", "t.rule = ?")] },
 );
 
 /// The imports that the export `t` may serve.
