@@ -89,6 +89,7 @@ CREATE TABLE assemblies (
     variant text NOT NULL, cdk_version text, owners text[] NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
+CREATE INDEX ON assemblies USING gin (owners) WITH (fastupdate = off);
 
 CREATE TABLE stacks (
     repo text, assembly text, file text NOT NULL, id text NOT NULL, name text, account text, region text,
@@ -137,6 +138,7 @@ CREATE TABLE imports (
     seq integer, PRIMARY KEY (repo, seq)
 );
 CREATE INDEX ON imports (name, repo, seq);
+CREATE INDEX ON imports (name, coalesce(account, ''), repo, seq);
 
 -- Row 0 of a repository, where there is one, is the failure of its latest scan, or says that it has had none.
 CREATE TABLE unchecked (
@@ -225,7 +227,8 @@ CREATE TABLE findings (
 );
 CREATE INDEX ON findings (state, rank, repo, id);
 CREATE INDEX ON findings (state, repo, rank, id);
-CREATE INDEX ON findings (state, rule, severity, repo, id);
+CREATE INDEX ON findings (state, rule, rank, repo, id);
+CREATE INDEX ON findings (state, id);
 CREATE INDEX ON findings (export) WHERE export IS NOT NULL;
 CREATE INDEX ON findings (state, account, rank, repo, id);
 CREATE INDEX ON findings USING gin (owners) WITH (fastupdate = off);

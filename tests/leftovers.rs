@@ -127,3 +127,24 @@ fn a_live_export_rescues_only_importers_that_could_share_its_environment() {
     new.set("New", "environment", json!("aws://unknown-account/unknown-region"));
     assert!(!flagged());
 }
+
+#[test]
+fn an_export_lists_the_first_importers_that_could_share_its_environment() {
+    let fleet = Fleet::new();
+    let place = |account: &str| json!(format!("aws://{account}/eu-west-1"));
+    let reader = |repo: &str, id: &str, account: &str| {
+        fleet.app(&format!("{repo}/{id}")).stack(id, template(&["<vpc"])).set(id, "environment", place(account));
+    };
+    fleet.app("z/net").stack("Net", template(&["+vpc"])).set("Net", "environment", place("111111111111"));
+    fleet.app("z/any").stack("Any", template(&["+vpc"])).set("Any", "environment", place("unknown-account"));
+    reader("z", "Own", "111111111111");
+    reader("a", "Near", "111111111111");
+    reader("a", "Unplaced", "unknown-account");
+    ["Far1", "Far2", "Far3"].iter().for_each(|id| reader("a", id, "222222222222"));
+
+    let exports = fleet.serve(&["a", "z"]).items("exports");
+    let (placed, anywhere) = (row(&exports, "stack", "Net"), row(&exports, "stack", "Any"));
+    assert_eq!(column(&placed["importers"], "stack"), ["Near", "Own", "Unplaced"]);
+    assert_eq!(column(&anywhere["importers"], "stack"), ["Far1", "Far2", "Far3", "Near", "Own"]);
+    assert_eq!([&placed["has_more_importers"], &anywhere["has_more_importers"]], [false, true]);
+}

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use memchr::memmem::Finder;
 use regex::Regex;
 
 use crate::assembly::{Assembly, Stack};
@@ -21,9 +22,9 @@ const IN_METADATA: [(&str, &[&str], &str); 5] = [
 ];
 const ACKNOWLEDGED: &str = "aws:cdk:acknowledged-rules";
 
-static CLUE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("_nag|checkov|cfn-lint|SuppressedRules|{ACKNOWLEDGED}")).expect("a valid pattern")
-});
+static CLUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("_nag|checkov|cfn-lint|SuppressedRules").expect("a valid pattern"));
+static ACKNOWLEDGEMENT: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(ACKNOWLEDGED));
 static COMMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"#\s*(?:checkov|bridgecrew):skip=\s*([\w,]+)\s*(?::(.*))?").expect("a valid pattern"));
 
@@ -32,13 +33,16 @@ pub fn in_template(whose: Whose<'_>, template: &Template) -> Vec<Suppression> {
     let resources = template.resources.iter().map(|(id, it)| (it.metadata(), Some((id, it))));
     for (metadata, holder) in resources.chain([(template.metadata, None)]) {
         let metadata = template.node(metadata, whose.scope);
-        for (tool, keys, reason) in IN_METADATA.into_iter().take(if metadata.may_match(&CLUE) { usize::MAX } else { 0 })
-        {
+        if !metadata.may_match(&CLUE) {
+            continue;
+        }
+        let mut construct = None;
+        for (tool, keys, reason) in IN_METADATA.into_iter().filter(|it| metadata.may_mention(it.1[0])) {
             for item in keys.iter().fold(metadata, |node, key| node.get(key)).each() {
                 let Some(rule) = item.text().or_else(|| item.get("id").text()) else { continue };
                 found.push(Suppression {
                     resource: holder.map(|(id, _)| id.value.clone()),
-                    construct: holder.and_then(|(_, it)| template.construct_path(it)),
+                    construct: construct.get_or_insert_with(|| template.construct_path(holder?.1)).clone(),
                     ..row(
                         whose,
                         &document.name,
@@ -76,7 +80,7 @@ fn reason_of(item: Node<'_>, key: &str) -> Option<String> {
 pub fn acknowledged(whose: Whose<'_>, stack: &Stack) -> Vec<Suppression> {
     let mut found = Vec::new();
     for (document, path, entry) in
-        stack.entries(Some(&CLUE)).into_iter().filter(|it| it.2.kind.as_deref() == Some(ACKNOWLEDGED))
+        stack.entries(Some(&ACKNOWLEDGEMENT)).into_iter().filter(|it| it.2.kind.as_deref() == Some(ACKNOWLEDGED))
     {
         for (id, reason) in entry.data.and_then(|it| document.parse_part::<Object<Span>>(it).ok()).unwrap_or_default() {
             let (rule, reason) = (id.strip_prefix("Annotation::").unwrap_or(&id), document.parse_part(reason).ok());

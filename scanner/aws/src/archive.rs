@@ -46,8 +46,11 @@ pub fn is_same(own: &Path, found: &Path, is_zip: bool) -> io::Result<bool> {
         && listing(own, u64::MAX).is_ok_and(|(files, most)| listing(found, most + 1).is_ok_and(|it| it.0 == files)))
 }
 
-/// Each file's hash and whether it is executable, and the largest size. Reading stops at `most` bytes for each.
-fn listing(archive: &Path, most: u64) -> io::Result<(BTreeMap<String, (String, bool)>, u64)> {
+/// By name, each file's hash and whether it is executable.
+type Listing = BTreeMap<String, (String, bool)>;
+
+/// Also gives the largest size. Reading stops at `most` bytes for each file.
+fn listing(archive: &Path, most: u64) -> io::Result<(Listing, u64)> {
     let (mut zip, mut files, mut largest) = (ZipArchive::new(File::open(archive)?)?, BTreeMap::new(), 0);
     for index in 0..zip.len() {
         let entry = zip.by_index(index)?;

@@ -104,15 +104,27 @@ macro_rules! facets_of_repository {
     };
 }
 
-/// The same for rows of a stack, whose owners are `$owners` and whose findings meet `$link`.
+/// The value is an owner of the row, whose template is `$file`. One lookup for all rows spares most of them a call.
+macro_rules! owns {
+    ($file:literal) => {
+        concat!(
+            "((t.repo, t.assembly) IN (SELECT repo, path FROM assemblies WHERE owners @> ARRAY[?])
+            OR ? = ANY(owners_of(t.repo, t.assembly, ",
+            $file,
+            ")))"
+        )
+    };
+}
+
+/// Owner, account and rule for rows of a stack, whose findings meet `$link`.
 macro_rules! facets_of_part {
-    ($owners:literal, $link:literal) => {
+    ($is_owned:expr, $link:literal) => {
         &[
-            owner(concat!(among!("t.repo", "owners"), " AND ? = ANY(", $owners, ")")),
+            owner(concat!(among!("t.repo", "owners"), " AND ", $is_owned)),
             account("t.account = ?"),
             has_finding!(concat!("f.repo = t.repo AND ", $link)),
         ]
     };
 }
 
-pub(super) use {among, facets_of_part, facets_of_repository, has_finding, is_rule, search};
+pub(super) use {among, facets_of_part, facets_of_repository, has_finding, is_rule, owns, search};

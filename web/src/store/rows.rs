@@ -91,9 +91,10 @@ pub struct Event {
 pub struct RecordedExport {
     #[serde(flatten)]
     pub export: Export,
-    /// The first ten stacks that import this name and could be in this account and region.
+    /// The first five stacks that import this name and could be in this account and region.
     pub importers: Vec<Party>,
-    pub importer_count: i64,
+    /// `/imports?name=` lists them all.
+    pub has_more_importers: bool,
     /// The evidence for `live`.
     pub live_reason: Option<String>,
 }

@@ -29,10 +29,10 @@ pub struct Entry {
 }
 
 impl Stack {
-    /// Each metadata entry, after its document and its construct's path, from the parts that may match `clue`.
-    pub fn entries(&self, clue: Option<&Regex>) -> Vec<(&Document, String, Entry)> {
+    /// Each metadata entry, after its document and its construct's path, from the parts that may mention `clue`.
+    pub fn entries(&self, clue: Option<&Finder<'_>>) -> Vec<(&Document, String, Entry)> {
         let mut all = Vec::new();
-        for site in self.metadata.iter().filter(|site| clue.is_none_or(|it| site.document.may_match(site.span, it))) {
+        for site in self.metadata.iter().filter(|site| clue.is_none_or(|it| site.document.may_mention(site.span, it))) {
             for (path, entries) in site.document.parse_part::<Object<Vec<Entry>>>(site.span).unwrap_or_default() {
                 all.extend(
                     entries.into_iter().map(|it| (&*site.document, path.trim_start_matches('/').to_owned(), it)),

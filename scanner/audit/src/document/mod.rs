@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use memchr::memmem;
 use regex::Regex;
 use rustix::fs::{Mode, OFlags};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::secrets::{self, Secret};
 pub use excerpt::Excerpt;
@@ -21,6 +21,7 @@ pub use span::{Object, Shallow, Span, Text};
 
 use crate::limits::MIB;
 
+static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(r"\u00"));
 static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("a valid pattern"));
 
 /// Why a file gives no evidence. Each message completes the sentence "The file …".
@@ -58,6 +59,7 @@ pub struct Document {
     /// The text as saved, where `json` is its line-for-line translation.
     yaml: Option<String>,
     line_starts: OnceLock<Vec<usize>>,
+    has_escapes: OnceLock<bool>,
     secrets: OnceLock<Vec<Secret>>,
     /// `json` with each byte of a secret masked.
     masked: OnceLock<String>,
@@ -89,8 +91,8 @@ impl Document {
 
     pub fn from_text(name: String, json: String) -> Self {
         let modified = SystemTime::UNIX_EPOCH;
-        let (path, yaml, line_starts, secrets, masked) = Default::default();
-        Self { name, path, modified, json, yaml, line_starts, secrets, masked }
+        let (path, yaml, line_starts, has_escapes, secrets, masked) = Default::default();
+        Self { name, path, modified, json, yaml, line_starts, has_escapes, secrets, masked }
     }
 
     /// Translates a YAML template, so that one parser serves both forms.
@@ -138,10 +140,18 @@ impl Document {
         })
     }
 
+    /// Nothing is visited in a value that is not an object.
+    pub fn each_member(&self, object: Span, visit: impl FnMut(&str, Span)) {
+        let json = self.slice(object);
+        if json.starts_with('{') {
+            let _ = serde_json::Deserializer::from_str(json).deserialize_map(span::EachMember(visit));
+        }
+    }
+
     /// False only when no string in `span` can contain `word`, so that the part need not be parsed.
     pub fn may_mention(&self, span: Span, word: &memmem::Finder<'_>) -> bool {
         let json = self.slice(span).as_bytes();
-        word.find(json).is_some() || has_escaped_ascii(json)
+        word.find(json).is_some() || self.has_escaped_ascii(span)
     }
 
     /// The value of every member called `key` at any depth of `within`, found without parsing what lies around it.
@@ -151,7 +161,7 @@ impl Document {
             let value = json[end..].trim_start().strip_prefix(':')?;
             Span::deserialize(&mut serde_json::Deserializer::from_str(value)).ok()
         };
-        if has_escaped_ascii(json.as_bytes()) {
+        if self.has_escaped_ascii(within) {
             let is_key =
                 |text: &str| serde_json::from_str::<String>(text).is_ok_and(|it| it.as_bytes() == key.needle());
             return STRING
@@ -198,16 +208,17 @@ impl Document {
     /// False only when nothing in `span` can match `pattern`, so that the part need not be parsed.
     pub fn may_match(&self, span: Span, pattern: &Regex) -> bool {
         let json = self.slice(span);
-        pattern.is_match(json) || has_escaped_ascii(json.as_bytes())
+        pattern.is_match(json) || self.has_escaped_ascii(span)
     }
 
     fn line_starts(&self) -> &[usize] {
         let after_newlines = || memchr::memchr_iter(b'\n', self.json.as_bytes()).map(|at| at + 1);
         self.line_starts.get_or_init(|| std::iter::once(0).chain(after_newlines()).collect())
     }
-}
 
-/// JSON may spell any letter as `\u00XX`, which hides a word from a plain search.
-fn has_escaped_ascii(json: &[u8]) -> bool {
-    memchr::memchr_iter(b'\\', json).any(|at| json[at..].starts_with(br"\u00"))
+    /// JSON may spell any letter as `\u00XX`, which hides a word from a plain search.
+    fn has_escaped_ascii(&self, span: Span) -> bool {
+        let holds = |json: &str| ESCAPE.find(json.as_bytes()).is_some();
+        *self.has_escapes.get_or_init(|| holds(&self.json)) && holds(self.slice(span))
+    }
 }

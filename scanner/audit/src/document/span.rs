@@ -144,5 +144,26 @@ impl Hash for Text {
     }
 }
 
+/// The members of a JSON object as they are written, for a reader that wants one and would not keep the rest.
+pub struct EachMember<F>(pub F);
+
+impl<'de, F: FnMut(&str, Span)> Visitor<'de> for EachMember<F> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        #[derive(serde::Deserialize)]
+        struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+
+        while let Some((Key(key), value)) = map.next_entry()? {
+            self.0(&key, value);
+        }
+        Ok(())
+    }
+}
+
 /// A JSON object in file order. A repeated key keeps its last value, as it does for the CDK.
 pub type Object<T> = indexmap::IndexMap<Text, T, foldhash::fast::RandomState>;

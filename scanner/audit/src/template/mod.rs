@@ -138,7 +138,9 @@ impl Template {
     }
 
     pub fn member(&self, object: Span, name: &str) -> Option<Span> {
-        self.members(object).get(name).copied()
+        let mut found = None;
+        self.document.each_member(object, |key, value| found = if key == name { Some(value) } else { found });
+        found
     }
 
     /// None, for a value that is not an object.

@@ -33,11 +33,13 @@ impl Template {
 impl<'a> Node<'a> {
     pub fn get(self, key: &str) -> Self {
         let State::At(span) = self.state else { return self };
-        let members = self.template.members(span);
-        let is_computed =
-            !self.json().starts_with('{') || members.keys().any(|it| &**it == "Ref" || it.starts_with("Fn::"));
+        let (mut found, mut is_computed) = (None, !self.json().starts_with('{'));
+        self.template.document.each_member(span, |name, value| {
+            is_computed |= name == "Ref" || name.starts_with("Fn::");
+            found = if name == key { Some(value) } else { found };
+        });
         let rest = if is_computed { State::Unknown } else { State::Absent };
-        Self { state: members.get(key).map_or(rest, |&it| State::At(it)), ..self }
+        Self { state: found.map_or(rest, State::At), ..self }
     }
 
     pub fn members(self) -> Vec<(String, Self)> {
@@ -95,6 +97,11 @@ impl<'a> Node<'a> {
     /// False only when nothing in the value can match, so that it need not be parsed.
     pub fn may_match(self, pattern: &Regex) -> bool {
         self.span().is_some_and(|it| self.template.document.may_match(it, pattern))
+    }
+
+    /// The same for a word.
+    pub fn may_mention(self, word: &str) -> bool {
+        self.json().contains(word) || self.json().contains(r"\u00")
     }
 
     pub fn json(self) -> &'a str {

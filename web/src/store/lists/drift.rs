@@ -24,7 +24,7 @@ pub static CELLS: List<RecordedCell> = List {
         Filter::new("row", "The row's key", "t.row = ?"),
         search!("t.repo, t.label"),
     ],
-    facets: facets_of_part!("owners_of(t.repo, t.assembly, t.stack)", "f.stack = t.stack"),
+    facets: facets_of_part!(owns!("t.stack"), "f.stack = t.stack"),
     sorts: &[ascending("state", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.key", "text")])],
     row: PhantomData,
 };

@@ -80,7 +80,7 @@ pub static FINDINGS: List<RecordedFinding> = List {
         ascending("severity", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
         NEWEST,
         ascending("repo", &[("t.repo", "text"), ("t.rank", "smallint"), ("t.id", "bigint")]),
-        ascending("rule", &[("t.rule", "text"), ("t.severity", "text"), ("t.repo", "text"), ("t.id", "bigint")]),
+        ascending("rule", &[("t.rule", "text"), ("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
     ],
     row: PhantomData,
 };

@@ -11,9 +11,8 @@ use crate::store::paging::{Filter, List};
 use crate::store::rows::{RecordedExport, Repository};
 
 const OF_STACK: &[Filter] =
-    facets_of_part!("t.owners", "f.stack = t.id AND f.assembly IS NOT DISTINCT FROM t.assembly");
-const IN_STACK: &[Filter] =
-    facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "(f.file, f.stack) = (t.file, t.stack)");
+    facets_of_part!("? = ANY(t.owners)", "f.stack = t.id AND f.assembly IS NOT DISTINCT FROM t.assembly");
+const IN_STACK: &[Filter] = facets_of_part!(owns!("t.file"), "(f.file, f.stack) = (t.file, t.stack)");
 
 pub static REPOSITORIES: List<Repository> = List {
     table: "(SELECT * FROM repositories WHERE NOT is_environment)",
@@ -90,7 +89,7 @@ pub static RESOURCES: List<Resource> = inventory(
         },
         search!("t.logical_id, t.type, t.stack"),
     ],
-    facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "(f.file, f.resource) = (t.file, t.logical_id)"),
+    facets_of_part!(owns!("t.file"), "(f.file, f.resource) = (t.file, t.logical_id)"),
 );
 
 pub static OUTPUTS: List<Output> =
@@ -111,23 +110,33 @@ pub static SUPPRESSIONS: List<Suppression> = inventory(
     &const { [IN_STACK[0], IN_STACK[1], trimmed("rule", "The other tool's rule", "t.rule = ?")] },
 );
 
-/// The imports that the export `t` may serve.
+/// The first imports that the export `t` may serve and that meet the condition. Each has an index in this order.
 macro_rules! importers {
-    () => {
-        "imports i WHERE i.name = t.name AND coalesce(i.account = t.account, true) AND coalesce(i.region = t.region, true)"
+    ($condition:literal) => {
+        concat!(
+            "(SELECT repo, file, line, assembly, stack, stack_name, account, region, origin FROM imports i
+            WHERE i.name = t.name AND coalesce(i.region = t.region, true) AND ",
+            $condition,
+            " ORDER BY repo, seq LIMIT 6)"
+        )
     };
 }
 
 pub static EXPORTS: List<RecordedExport> = List {
     table: "judged_exports",
+    // One name may be imported in every account of the fleet, so the search never reads all imports of it.
     columns: concat!(
         "repo, file, line, assembly, stack, stack_name, account, region, origin, name, key, stale, stale_reason, live,
-        live_reason, (SELECT count(*) FROM ",
-        importers!(),
-        ") AS importer_count,
-        ARRAY(SELECT i FROM (SELECT repo, file, line, assembly, stack, stack_name, account, region, origin FROM ",
-        importers!(),
-        " ORDER BY repo <> t.repo, repo, seq LIMIT 10) i) AS importers"
+        live_reason, found[:5] AS importers, cardinality(found) > 5 AS has_more_importers
+        FROM (SELECT ARRAY(SELECT i FROM (",
+        importers!("i.repo = t.repo AND coalesce(i.account = t.account, true)"),
+        " UNION ALL ",
+        importers!("i.repo <> t.repo AND t.account IS NULL"),
+        " UNION ALL ",
+        importers!("i.repo <> t.repo AND coalesce(i.account, '') = t.account"),
+        " UNION ALL ",
+        importers!("i.repo <> t.repo AND coalesce(i.account, '') = '' AND t.account IS NOT NULL"),
+        ") i LIMIT 6) AS found OFFSET 0) once"
     ),
     filters: &[
         REPO,
@@ -139,7 +148,7 @@ pub static EXPORTS: List<RecordedExport> = List {
         REGION,
         search!("t.name, t.stack, t.key, t.repo"),
     ],
-    facets: facets_of_part!("owners_of(t.repo, t.assembly, t.file)", "f.export = t.name"),
+    facets: facets_of_part!(owns!("t.file"), "f.export = t.name"),
     sorts: &[ascending("stale", &[("NOT t.stale", "boolean"), ("t.repo", "text"), ("t.seq", "integer")]), BY_REPO],
     row: PhantomData,
 };
