@@ -3,6 +3,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -58,6 +59,11 @@ def baseline(fleet: Path) -> Command:
 def check(binary: Path, scratch: Path) -> None:
     small, large = make_fleet(scratch, 200), make_fleet(scratch, 2000)
     checks: list[Command] = [[binary, "check", "--format", "json", *sorted(fleet.iterdir())] for fleet in (small, large)]
+    results = scratch / "hyperfine.json"
+    in_a_row = [shlex.join(map(str, it)) for it in (baseline(small), checks[0])]
+    run(["hyperfine", "-Ni", "--warmup", "3", "--runs", "30", "--export-json", results, *in_a_row])
+    alone, checked = (it["median"] for it in json.loads(results.read_text())["results"])
+    print(f"check, 200, by hyperfine: {checked:.3f} s, {checked / alone:.2f} of the baseline's {alone:.3f} s")
     parse, few, many = compare([baseline(small), *checks], rounds=15)
     print(f"baseline, 200 repositories: {parse.seconds:.3f} s")
     print(f"check, 200: {few.seconds:.3f} s, {few.seconds / parse.seconds:.2f} of the baseline, {few.megabytes:.0f} MB")

@@ -21,7 +21,7 @@ if [ "$purpose" != run ]; then
   need curl has curl
   need python3-venv python3 -c 'import ensurepip'
 fi
-[ "$purpose" != bench ] || need apache2-utils has ab
+[ "$purpose" != bench ] || { need apache2-utils has ab; need hyperfine has hyperfine; need postgresql-client has psql; }
 if [ "$purpose" = test ]; then
   need postgresql-client has psql
   need nodejs has node

@@ -11,6 +11,7 @@ use globset::GlobSet;
 pub fn check(root: &Path) -> Report {
     let options = Options {
         resources: true,
+        evidence: true,
         declarations: true,
         selection: None,
         allowed_destinations: &GlobSet::empty(),

@@ -26,14 +26,30 @@ pub struct Findings<'a> {
     assembly: &'a Assembly,
     /// For each stack whether it is checked, or None when all are.
     selected: Option<&'a [bool]>,
+    with_evidence: bool,
     seen: HashSet<(Option<usize>, String)>,
     ordinals: HashMap<String, usize>,
     pub found: Vec<Finding>,
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(rule: &'static Rule, repo: &'a str, assembly: &'a Assembly, selected: Option<&'a [bool]>) -> Self {
-        Self { rule, repo, assembly, selected, seen: HashSet::new(), ordinals: HashMap::new(), found: Vec::new() }
+    pub fn new(
+        rule: &'static Rule,
+        repo: &'a str,
+        assembly: &'a Assembly,
+        selected: Option<&'a [bool]>,
+        with_evidence: bool,
+    ) -> Self {
+        Self {
+            rule,
+            repo,
+            assembly,
+            selected,
+            with_evidence,
+            seen: HashSet::new(),
+            ordinals: HashMap::new(),
+            found: Vec::new(),
+        }
     }
 
     /// Reports `subject` once for each stack. The subject says what the finding is about, and identifies it.
@@ -75,7 +91,7 @@ impl<'a> Findings<'a> {
             account: site.stack.and_then(|index| self.assembly.stacks[index].account.clone()),
             region: site.stack.and_then(|index| self.assembly.stacks[index].region.clone()),
             line: site.document.line(site.span),
-            evidence: site.document.excerpt(site.span),
+            evidence: self.with_evidence.then(|| site.document.excerpt(site.span)).flatten(),
             ..self.finding(&site.document.name, &owner, subject, message)
         };
         self.found.push(finding);

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::Options;
 use crate::assembly::{Assembly, Role, Standing, Unlisted};
 use crate::document::Span;
 use crate::report::{self, Export, Import, Origin, Output, Party, Report, Resource, Unchecked};
@@ -9,9 +10,11 @@ use crate::rules::{lagging_reason, leftover_reason};
 use crate::template::{Scope, Template};
 
 /// Writes one repository's rows.
+#[derive(Default)]
 pub struct Inventory<'a> {
     pub repo: &'a str,
     pub with_resources: bool,
+    pub with_evidence: bool,
     pub report: Report,
 }
 
@@ -26,7 +29,11 @@ struct Holder<'a> {
     is_selected: bool,
 }
 
-impl Inventory<'_> {
+impl<'a> Inventory<'a> {
+    pub fn new(repo: &'a str, options: &Options<'_>) -> Self {
+        Self { repo, with_resources: options.resources, with_evidence: options.evidence, report: Report::default() }
+    }
+
     /// `selected` says which stacks to report; `selects` decides for the templates that no manifest lists.
     pub fn add_assembly(&mut self, assembly: &Assembly, selected: Option<&[bool]>, selects: impl Fn(&str) -> bool) {
         for (index, stack) in assembly.stacks.iter().enumerate() {
@@ -121,7 +128,11 @@ impl Inventory<'_> {
             region: owned(holder.scope.region),
             origin: holder.origin,
             // The lines around a leftover's export would name its resources.
-            evidence: document.excerpt(span).map(|it| if holder.origin == Origin::Leftover { it.alone() } else { it }),
+            evidence: self
+                .with_evidence
+                .then(|| document.excerpt(span))
+                .flatten()
+                .map(|it| if holder.origin == Origin::Leftover { it.alone() } else { it }),
             is_unselected: !holder.is_selected,
         };
         let stale = holder.stale_reason.is_some();

@@ -14,9 +14,7 @@ use crate::inventory::Inventory;
 use crate::live::Declared;
 use crate::report::{AssemblyRow, Report};
 use crate::selection::Selection;
-use crate::{handwritten, paths, rules};
-
-use crate::policy;
+use crate::{handwritten, paths, policy, rules};
 
 const NOTHING_FOUND: &str = "no cloud assembly and no cdk.json were found. If this is a CDK repository, check that the \
     path is right: links, node_modules and virtual environments are not searched";
@@ -26,6 +24,8 @@ const NOT_SYNTHESIZED: &str = "the app has not been synthesized here. Run `cdk s
 pub struct Options<'a> {
     /// Whether to list resources and outputs.
     pub resources: bool,
+    /// Whether the lines around a finding will be shown or recorded. Without that, some are not worked out.
+    pub evidence: bool,
     /// Whether to keep what a comparison with AWS needs.
     pub declarations: bool,
     pub selection: Option<&'a Selection>,
@@ -100,7 +100,7 @@ impl RepoAudit {
 
     /// An audit of a file or directory that could not be checked at all.
     pub fn unchecked(repo: &str, path: &str, reason: String) -> Self {
-        let mut inventory = Inventory { repo, with_resources: false, report: Report::default() };
+        let mut inventory = Inventory { repo, ..Inventory::default() };
         inventory.add_unchecked(path, reason);
         Self {
             report: inventory.report,
@@ -191,7 +191,7 @@ fn gaps(repo: &str, found: &Discovery, options: &Options<'_>, show: &dyn Fn(&Pat
 pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<'_>) -> RepoAudit {
     let shown_as = &assembly.path;
     let selected = options.selection.map(|selection| selection.stacks_of(assembly));
-    let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
+    let mut inventory = Inventory::new(repo, options);
     inventory.add_assembly(assembly, selected.as_deref(), |id| options.selection.is_none_or(|it| it.selects(id)));
 
     let unloaded = assembly.unloaded_stages.iter();
@@ -220,7 +220,7 @@ pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<
 fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_>) -> RepoAudit {
     match handwritten::read(file, name.clone()) {
         Ok(Some(template)) => {
-            let mut inventory = Inventory { repo, with_resources: options.resources, report: Report::default() };
+            let mut inventory = Inventory::new(repo, options);
             let is_selected = options.selection.is_none_or(|it| it.selects(&name));
             inventory.add_handwritten(&template, is_selected);
             let mut audit =

@@ -35,6 +35,7 @@ impl Check {
         let selection = (!self.stack.is_empty()).then(|| Selection::new(&self.stack)).transpose()?;
         let options = Options {
             resources: self.output.resources,
+            evidence: self.output.shows_evidence(),
             declarations: false,
             selection: selection.as_ref(),
             ..config.audit_options()

@@ -32,6 +32,10 @@ enum Format {
 }
 
 impl Output {
+    pub fn shows_evidence(&self) -> bool {
+        self.format == Format::Text
+    }
+
     pub fn print(&self, report: &Report) -> Result<()> {
         match self.format {
             Format::Text => {

@@ -158,6 +158,7 @@ impl Config {
     pub fn audit_options(&self) -> Options<'_> {
         Options {
             resources: true,
+            evidence: true,
             declarations: true,
             selection: None,
             allowed_destinations: self.checks.allowed_destinations.set(),

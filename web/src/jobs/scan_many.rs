@@ -18,6 +18,8 @@ use crate::store::Finished;
 
 const BATCH_REPOS: usize = 50;
 const BATCH_BYTES: usize = 16 << 20;
+/// Directories that are loaded ahead of their turn, so that no core waits for a slow one.
+const READ_AHEAD: usize = 16;
 /// A batch does not wait longer for a slow repository.
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -45,7 +47,7 @@ pub async fn scan_all(
     // Recording directories in order of name keeps shared fingerprints the same as `check` gives.
     let scans = stream::iter(directories)
         .map(&start)
-        .buffered(width)
+        .buffered(width.max(READ_AHEAD))
         .chain(stream::iter(clones).map(&start).buffer_unordered(width));
     let (sender, receiver) = mpsc::channel(1);
     let ((), failures) = tokio::try_join!(gather(scans, sender), record_all(context, receiver, &progress))?;

@@ -55,7 +55,7 @@ fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: 
     );
     ensure!(["", "true", "false"].contains(&params.get("stale")), "`stale` must be true or false");
     let rule = params.given("rule").map(known_rule).transpose().map_err(|wanted| anyhow!("`rule` must be {wanted}"))?;
-    let options = Options { declarations: false, ..config.audit_options() };
+    let options = Options { evidence: false, declarations: false, ..config.audit_options() };
     let (report, failures) = check(config, paths, &options, None, ProgressBar::hidden())?;
     ensure!(failures.is_empty(), failures.join("; "));
     let (mut report, wanted) = (json!(report), params.get("q").trim().to_lowercase());

@@ -15,7 +15,7 @@ use crate::{limits, paths};
 const LOGICAL_ID: &str = "aws:cdk:logicalId";
 
 static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
-    let in_tree = r#""fqn":\s*"(?:aws-cdk-lib|@aws-cdk/core)\.\w+",\s*"version""#;
+    let in_tree = r#""fqn":\s*"(?:aws-cdk-lib|@aws-cdk/core)\.[[:word:]]+",\s*"version""#;
     Regex::new(&format!(r#"(?:{in_tree}|"@aws-cdk/(?:core|cdk)"):\s*"([0-9][0-9A-Za-z.+-]{{0,40}})""#))
         .expect("a valid pattern")
 });

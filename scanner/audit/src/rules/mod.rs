@@ -168,7 +168,7 @@ pub(crate) fn check_assembly(
     options: &Options<'_>,
 ) -> Vec<Finding> {
     let findings_of = |rule: &&'static Rule| {
-        let mut findings = Findings::new(rule, repo, assembly, selected);
+        let mut findings = Findings::new(rule, repo, assembly, selected, options.evidence);
         if let Check::Assembly(check) = rule.check {
             check(assembly, options, &mut findings);
         }

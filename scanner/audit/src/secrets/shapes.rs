@@ -49,7 +49,7 @@ pattern!(
 );
 pattern!(REFERENCE = r"^(?:$|arn:|(?i-u:true|false|null|none)$|\$\{[^}]*\}$)|\{\{resolve:");
 pattern!(
-    STAND_IN = r#"(?x) ^[/$<%\{\[\#*] | \$\{ | \{\{ | \s | ^[\w.-]+(?:/[\w.-]+)+$ | ^[A-Za-z_]+\.[A-Za-z_.]+ | ^[A-Za-z_]+[(\[] | :// |
+    STAND_IN = r#"(?x) ^[/$<%\{\[\#*] | \$\{ | \{\{ | \s | ^[[:word:].-]+(?:/[[:word:].-]+)+$ | ^[A-Za-z_]+\.[A-Za-z_.]+ | ^[A-Za-z_]+[(\[] | :// |
         (?i-u: change[_-]?(?:me|it|this) | replace | placeholder | example | dummy | your | todo | xxxx | redacted | unset | not[_-]?set ) |
         (?i-u: ^[a-z_-]*(?:pass|secret|token|key)[a-z_-]*$ ) |
         (?i-u: ^(?:enabled?|disabled?|required|optional|always|allowed|denied|active|inactive|auto(?:matic)?|generated?)$ )"#
@@ -77,7 +77,9 @@ fn is_idle(text: &str, clue: Range<usize>) -> bool {
         let key = name.rsplit_once('"').and_then(|it| it.0.trim_end().strip_suffix(':')?.trim_end().strip_suffix('"'));
         after.starts_with('"') && key.is_some_and(|it| it.ends_with("ame") || it.ends_with("ey"))
     };
-    !(GIVEN_A_VALUE.is_match(after) || is_paired()) || !is_secret_name(name)
+    let is_resolved = after.strip_prefix("\":").is_some_and(|it| it.trim_start().starts_with("\"{{resolve:"));
+    let is_generated = name.ends_with("\"GenerateSecretString");
+    is_resolved || is_generated || !(GIVEN_A_VALUE.is_match(after) || is_paired()) || !is_secret_name(name)
 }
 
 pub fn is_secret_name(name: &str) -> bool {
