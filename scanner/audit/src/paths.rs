@@ -1,7 +1,8 @@
 //! Where a path written in an assembly really leads.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use crate::limits;
@@ -21,6 +22,10 @@ pub struct Resolved {
 /// Programs disagree on whether `\` separates and on whether `link/..` undoes the link. A path is inside only when it
 /// is inside for all of them.
 pub fn resolve(base: &Path, value: &str, boundary: &Path) -> Resolved {
+    // Nearly every value is one name, which all programs read alike.
+    if !value.starts_with('.') && !value.is_empty() && !value.contains(['/', '\\', ':']) {
+        return resolve_entry(base, Path::new(value), boundary);
+    }
     let slashed = value.replace('\\', "/");
     if has_drive(value) || value.starts_with(r"\\") {
         return Resolved { real: value.into(), is_absolute: true, is_inside: false, link: None };
@@ -28,7 +33,7 @@ pub fn resolve(base: &Path, value: &str, boundary: &Path) -> Resolved {
     let is_absolute = slashed.starts_with('/');
     let read = |path: &Path| {
         let (real, link) = follow(base, path);
-        Resolved { is_inside: real.starts_with(boundary), real, is_absolute, link }
+        Resolved { is_inside: below(&real, boundary).is_some(), real, is_absolute, link }
     };
     let folded = fold(Path::new(&slashed));
     let usual = read(&folded);
@@ -42,7 +47,7 @@ pub fn resolve(base: &Path, value: &str, boundary: &Path) -> Resolved {
 /// Resolves an entry that a directory listing gave, whose name is taken as it is.
 pub fn resolve_entry(directory: &Path, name: &Path, boundary: &Path) -> Resolved {
     let (real, link) = follow(directory, name);
-    Resolved { is_inside: real.starts_with(boundary), real, is_absolute: false, link }
+    Resolved { is_inside: below(&real, boundary).is_some(), real, is_absolute: false, link }
 }
 
 /// Whether `name`, made part of a file name, would put the file in another directory.
@@ -53,7 +58,7 @@ pub fn climbs_out(name: &str) -> bool {
 
 /// The path from `root` to `path` with forward slashes, after `prefix`.
 pub fn shown(prefix: &str, root: &Path, path: &Path) -> String {
-    let relative = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+    let relative = below(path, root).unwrap_or(path).to_string_lossy();
     match (prefix, &*relative) {
         (_, "") => prefix.to_owned(),
         (".", _) => relative.into_owned(),
@@ -64,6 +69,15 @@ pub fn shown(prefix: &str, root: &Path, path: &Path) -> String {
 /// Whether the shown path `path` is `directory` or lies below it.
 pub fn is_within(path: &str, directory: &str) -> bool {
     directory == "." || path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// `Path::strip_prefix`, which is slow, with a short cut for a path that is spelled as `root/rest`.
+fn below<'a>(path: &'a Path, root: &Path) -> Option<&'a Path> {
+    let rest = path.as_os_str().as_bytes().strip_prefix(root.as_os_str().as_bytes());
+    match rest {
+        Some([b'/', rest @ ..]) => Some(Path::new(OsStr::from_bytes(rest))),
+        _ => path.strip_prefix(root).ok(),
+    }
 }
 
 fn has_drive(value: &str) -> bool {
@@ -86,7 +100,9 @@ fn fold(path: &Path) -> PathBuf {
 /// Like `realpath`, but a missing part is no error. In a loop it stops at a link, which nothing will then open.
 fn follow(base: &Path, path: &Path) -> (PathBuf, Option<(PathBuf, PathBuf)>) {
     let reversed = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
-    let (mut real, mut pending) = (base.to_owned(), reversed(path));
+    let (mut real, mut pending) =
+        (PathBuf::with_capacity(base.as_os_str().len() + path.as_os_str().len() + 1), reversed(path));
+    real.push(base);
     let (mut link, mut hops) = (None, 0);
     while let Some(part) = pending.pop() {
         if part == ".." {

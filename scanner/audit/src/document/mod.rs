@@ -4,6 +4,7 @@ mod excerpt;
 mod span;
 mod yaml;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -23,6 +24,11 @@ use crate::limits::MIB;
 
 static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(r"\u00"));
 static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("a valid pattern"));
+
+thread_local! {
+    /// Kept from one file to the next, since fresh memory for each costs as much as reading it.
+    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// Why a file gives no evidence. Each message completes the sentence "The file …".
 #[derive(Clone, Debug, thiserror::Error)]
@@ -83,9 +89,13 @@ impl Document {
         if metadata.len() > limit {
             return Err(ReadError::TooLarge(limit));
         }
-        let mut bytes = vec![0; length.min(metadata.len()) as usize];
-        file.read_exact(&mut bytes)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        let (length, mut buffer) = (length.min(metadata.len()) as usize, BUFFER.take());
+        buffer.resize(length.max(buffer.len()), 0);
+        file.read_exact(&mut buffer[..length])?;
+        let text = encoding_rs::UTF_8.decode(&buffer[..length]).0.into_owned();
+        if length as u64 <= MIB {
+            BUFFER.set(buffer);
+        }
         Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::from_text(String::new(), text) })
     }
 

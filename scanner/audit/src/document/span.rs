@@ -65,8 +65,8 @@ impl<'de> Deserialize<'de> for Shallow {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = as_written(deserializer)?;
         // Counting brackets is far quicker than following them, and settles nearly every value.
-        let brackets = bytecount::count(json.as_bytes(), b'{') + bytecount::count(json.as_bytes(), b'[');
-        if brackets > limits::DEPTH && depth(json) > limits::DEPTH {
+        let brackets = || bytecount::count(json.as_bytes(), b'{') + bytecount::count(json.as_bytes(), b'[');
+        if json.len() > 2 * limits::DEPTH && brackets() > limits::DEPTH && depth(json) > limits::DEPTH {
             return Err(D::Error::custom(format_args!("nested deeper than the limit of {} levels", limits::DEPTH)));
         }
         Ok(Self(Span::of(json)))
