@@ -95,6 +95,9 @@ fn the_account_the_roles_and_the_assembly_must_be_fit_for_a_deploy() {
 
     app().assets("Top", file_asset("asset.gone", "k.zip"));
     assert_refused(&it, &["r", "Top"], "asset.gone");
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9000\n", "0".repeat(64));
+    write(&app().assets("Top", file_asset("asset.big", "k.zip")).dir.join("asset.big/lib/model.bin"), pointer);
+    assert_refused(&it, &["r", "Top"], "model.bin is only a Git LFS pointer");
     app().set("Top", "environment", json!("aws://unknown-account/unknown-region"));
     assert_refused(&it, &["r", "Top"], "names no account");
     write(&app().dir.join("manifest.json"), "{");

@@ -138,6 +138,9 @@ impl Ruling {
                             "The asset source {name} of {id} is not in the assembly; synthesize again, with staging"
                         ),
                     );
+                } else if let Some(pointer) = asset.lfs_pointer() {
+                    let file = pointer.file_name().unwrap_or_default().to_string_lossy();
+                    self.refuse(Reason::AbsentAsset, format!("In the asset {name} of {id}, {file} is only a Git LFS pointer; deploy from a `path` that has the file"));
                 }
             }
             for note in &parcel.unseen_templates {
@@ -285,7 +288,7 @@ impl Ruling {
 
 impl Cargo {
     /// The word in the name of the bootstrap role that publishes it.
-    pub fn purpose(&self) -> &'static str {
+    pub(crate) fn purpose(&self) -> &'static str {
         if matches!(self, Self::Image(_) | Self::ImageCommand) { "image-publishing" } else { "file-publishing" }
     }
 }

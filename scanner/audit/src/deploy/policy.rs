@@ -46,7 +46,7 @@ impl Policy {
         )
     }
 
-    pub fn allows_role(&self, arn: &str, purpose: &str, region: &str) -> bool {
+    pub(crate) fn allows_role(&self, arn: &str, purpose: &str, region: &str) -> bool {
         arn == self.bootstrap_role(purpose, region) || self.allowed_roles.is_match(arn)
     }
 }

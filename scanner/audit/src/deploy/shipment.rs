@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use super::partition;
 use crate::assembly::schema::Source;
 use crate::assembly::{Assembly, Asset, Role};
-use crate::document::Text;
+use crate::document::{Document, Text};
 use crate::live::Declared;
 use crate::report::{self, Finding, Origin, Status};
 use crate::{Options, Placement, Selection, SelectionError, rules};
@@ -226,6 +227,19 @@ impl Parcel {
     /// The account, the region and CloudFormation's name, each empty if it is not known.
     pub fn place(&self) -> (&str, &str, &str) {
         self.stack.key().unwrap_or_default()
+    }
+}
+
+impl Shipped {
+    /// A file in the source that only stands for one in Git LFS, and would be published in its place.
+    pub(crate) fn lfs_pointer(&self) -> Option<PathBuf> {
+        // Git LFS takes nothing larger for a pointer.
+        let is_pointer = |path: &PathBuf| {
+            Document::read(path, String::new(), 1024)
+                .is_ok_and(|it| it.json().starts_with("version https://git-lfs.github.com/spec/"))
+        };
+        let entries = WalkDir::new(&self.source).into_iter().flatten();
+        entries.filter(|it| it.file_type().is_file()).map(|it| it.into_path()).find(is_pointer)
     }
 }
 

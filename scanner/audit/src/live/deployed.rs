@@ -141,7 +141,7 @@ impl LiveStack {
     }
 
     /// An update that was rolled back leaves a working stack, so it does not count.
-    pub fn has_failed(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         self.status.ends_with("_FAILED") || self.status == "ROLLBACK_COMPLETE"
     }
 }

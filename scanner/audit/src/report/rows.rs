@@ -220,7 +220,7 @@ impl Finding {
 
 impl Party {
     /// Whether nothing known rules out that both are deployed to one account and region.
-    pub fn may_share_environment(&self, other: &Self) -> bool {
+    pub(crate) fn may_share_environment(&self, other: &Self) -> bool {
         may_equal(&self.account, &other.account) && may_equal(&self.region, &other.region)
     }
 }
