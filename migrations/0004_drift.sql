@@ -70,12 +70,16 @@ CREATE TABLE export_states (
 );
 CREATE INDEX ON export_states (repo, file, key);
 
-CREATE VIEW judged_exports AS
-SELECT e.*, s.live, s.live_reason FROM exports e LEFT JOIN LATERAL (
+CREATE FUNCTION state_of(e exports) RETURNS SETOF export_states LANGUAGE sql STABLE AS $$
     SELECT * FROM export_states s
     WHERE (s.repo, s.file, s.key, s.stack, s.origin) = (e.repo, e.file, e.key, e.stack, e.origin)
       AND s.name IS NOT DISTINCT FROM e.name
-    LIMIT 1) s ON true;
+    LIMIT 1
+$$;
+
+-- Unlike a join, these lookups are left out of a query that only counts.
+CREATE VIEW judged_exports AS
+SELECT e.*, (SELECT live FROM state_of(e)), (SELECT live_reason FROM state_of(e)) FROM exports e;
 
 CREATE TABLE edges (
     seq integer PRIMARY KEY,

@@ -78,8 +78,15 @@ impl Cluster<'_> {
         let mut postgres = self.programs.command("postgres");
         postgres.arg("-D").arg(self.alias.join("data"));
         let socket = format!("unix_socket_directories=\"{}\"", self.alias.join("socket").display());
-        let settings =
-            ["listen_addresses=", "unix_socket_permissions=0700", "fsync=on", "jit=off", "log_checkpoints=off"];
+        let settings = [
+            "listen_addresses=",
+            "unix_socket_permissions=0700",
+            "fsync=on",
+            "jit=off",
+            "log_checkpoints=off",
+            // The default is for spinning disks, and has a filtered list read its whole table.
+            "random_page_cost=1.1",
+        ];
         for setting in settings.into_iter().chain([&*socket, &format!("port={PORT}")]) {
             postgres.args(["-c", setting]);
         }
