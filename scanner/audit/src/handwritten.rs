@@ -1,6 +1,5 @@
 //! Tells hand-written CloudFormation from the other JSON and YAML in a repository.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -17,7 +16,11 @@ static RESOURCE_TYPE: LazyLock<Regex> =
 /// Reads a file that may be a template. An error means that it looks like one, or that it could not be looked at.
 pub fn read(path: &Path, name: String) -> Result<Option<Template>, ReadError> {
     let document = match Document::read(path, name, limits::TEMPLATE_BYTES) {
-        Err(ReadError::TooLarge(_)) if !looks_like_a_template(&start_of(path)?) => return Ok(None),
+        Err(ReadError::TooLarge(_))
+            if !looks_like_a_template(Document::read_start(path, u64::MAX, limits::MIB)?.json()) =>
+        {
+            return Ok(None);
+        }
         read => read?,
     };
     if !looks_like_a_template(document.json()) {
@@ -39,10 +42,4 @@ pub fn read(path: &Path, name: String) -> Result<Option<Template>, ReadError> {
 
 fn looks_like_a_template(text: &str) -> bool {
     RESOURCES.is_match(text) && RESOURCE_TYPE.is_match(text)
-}
-
-fn start_of(path: &Path) -> Result<String, ReadError> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limits::MIB).read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

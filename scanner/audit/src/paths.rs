@@ -31,10 +31,7 @@ pub fn resolve(base: &Path, value: &str, boundary: &Path) -> Resolved {
         return Resolved { real: value.into(), is_absolute: true, is_inside: false, link: None };
     }
     let is_absolute = slashed.starts_with('/');
-    let read = |path: &Path| {
-        let (real, link) = follow(base, path);
-        Resolved { is_inside: below(&real, boundary).is_some(), real, is_absolute, link }
-    };
+    let read = |path: &Path| Resolved { is_absolute, ..resolve_entry(base, path, boundary) };
     let folded = fold(Path::new(&slashed));
     let usual = read(&folded);
     if !usual.is_inside || (folded.as_os_str() == value) {

@@ -227,7 +227,7 @@ impl Document {
     }
 
     /// JSON may spell any letter as `\u00XX`, which hides a word from a plain search.
-    fn has_escaped_ascii(&self, span: Span) -> bool {
+    pub fn has_escaped_ascii(&self, span: Span) -> bool {
         let holds = |json: &str| ESCAPE.find(json.as_bytes()).is_some();
         *self.has_escapes.get_or_init(|| holds(&self.json)) && holds(self.slice(span))
     }

@@ -101,7 +101,7 @@ impl<'a> Node<'a> {
 
     /// The same for a word.
     pub fn may_mention(self, word: &str) -> bool {
-        self.json().contains(word) || self.json().contains(r"\u00")
+        self.json().contains(word) || self.span().is_some_and(|it| self.template.document.has_escaped_ascii(it))
     }
 
     pub fn json(self) -> &'a str {
