@@ -1,7 +1,7 @@
 //! Walks a repository for assemblies, CDK apps and files that may be hand-written CloudFormation.
 
 use std::collections::BTreeSet;
-use std::fs::{self, FileType};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::assembly::schema::Outline;
 use crate::document::{Document, ReadError};
+use crate::listing::Listing;
 use crate::{limits, paths};
 
 const NEVER_SEARCHED: [&str; 5] = ["node_modules", ".git", ".venv", "venv", "site-packages"];
@@ -100,19 +101,19 @@ fn visit(root: &Path, directory: &Path, entries_seen: &AtomicUsize) -> (Discover
     if directory.ends_with("cdk.out") {
         return as_assembly();
     }
-    let entries = match list(directory, entries_seen) {
-        Ok(entries) => entries,
+    let listing = match Listing::read(directory, entries_seen) {
+        Ok(listing) => listing,
         Err(error) => {
             found.problems.push((directory.to_owned(), format!("the directory cannot be read: {error}")));
             return (found, subdirectories);
         }
     };
-    let kind_of = |name: &str| entries.iter().find(|(path, _)| path.ends_with(name)).map(|entry| entry.1);
+    let kind_of = |name: &str| listing.kind_of(name);
     let has_app = kind_of("cdk.json").is_some_and(|kind| !kind.is_dir());
     // The CDK stamps each assembly with a file called cdk.out, which outlasts a damaged manifest.
     let is_stamped = kind_of("cdk.out").is_some_and(|kind| kind.is_file())
         && !has_app
-        && entries.iter().any(|(path, _)| path.to_string_lossy().ends_with(".template.json"));
+        && listing.entries.iter().any(|(name, _)| name.as_encoded_bytes().ends_with(b".template.json"));
     if is_stamped || (kind_of("manifest.json").is_some() && has_assembly_manifest(directory)) {
         return as_assembly();
     }
@@ -123,12 +124,13 @@ fn visit(root: &Path, directory: &Path, entries_seen: &AtomicUsize) -> (Discover
         found.apps.push(App { directory: directory.to_owned(), output: output_of(root, directory) });
     }
     let is_built = directory.strip_prefix(root).is_ok_and(|below| below.iter().any(|part| part == "dist"));
-    for (path, kind) in entries {
-        if kind.is_dir() && !NEVER_SEARCHED.iter().any(|name| path.ends_with(name)) {
+    for (name, kind) in listing.entries {
+        let path = paths::joined(directory, name.as_ref());
+        if kind.is_dir() && !NEVER_SEARCHED.iter().any(|skipped| name == *skipped) {
             subdirectories.push(path);
         } else if kind.is_file() && !is_built && has_template_extension(&path) {
             found.template_candidates.push(path);
-        } else if kind.is_symlink() && path.ends_with("cdk.out") && !has_app {
+        } else if kind.is_symlink() && name == "cdk.out" && !has_app {
             match paths::resolve(directory, "cdk.out", root) {
                 target if target.is_inside && target.real.is_dir() && !directory.starts_with(&target.real) => {
                     found.assemblies.push(target.real);
@@ -140,14 +142,6 @@ fn visit(root: &Path, directory: &Path, entries_seen: &AtomicUsize) -> (Discover
         }
     }
     (found, subdirectories)
-}
-
-fn list(directory: &Path, entries_seen: &AtomicUsize) -> std::io::Result<Vec<(PathBuf, FileType)>> {
-    let within_limit = |_: &_| entries_seen.fetch_add(1, Ordering::Relaxed) <= limits::DIRECTORY_ENTRIES;
-    fs::read_dir(directory)?
-        .take_while(within_limit)
-        .map(|entry| entry.and_then(|it| Ok((it.path(), it.file_type()?))))
-        .collect()
 }
 
 fn has_template_extension(path: &Path) -> bool {

@@ -15,6 +15,7 @@ mod handwritten;
 mod history;
 mod inventory;
 mod limits;
+mod listing;
 pub mod live;
 mod owners;
 mod paths;

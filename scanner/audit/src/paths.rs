@@ -22,8 +22,7 @@ pub struct Resolved {
 /// Programs disagree on whether `\` separates and on whether `link/..` undoes the link. A path is inside only when it
 /// is inside for all of them.
 pub fn resolve(base: &Path, value: &str, boundary: &Path) -> Resolved {
-    // Nearly every value is one name, which all programs read alike.
-    if !value.starts_with('.') && !value.is_empty() && !value.contains(['/', '\\', ':']) {
+    if is_one_name(value) {
         return resolve_entry(base, Path::new(value), boundary);
     }
     let slashed = value.replace('\\', "/");
@@ -39,6 +38,22 @@ pub fn resolve(base: &Path, value: &str, boundary: &Path) -> Resolved {
     }
     let others = [PathBuf::from(&slashed), fold(Path::new(value)), PathBuf::from(value)];
     others.iter().map(|path| read(path)).find(|reading| !reading.is_inside).unwrap_or(usual)
+}
+
+/// The same for a `base` that is known to hold no link, where nearly every value is settled without asking the disk.
+pub fn resolve_without_links(base: &Path, value: &str, boundary: &Path) -> Resolved {
+    if !is_one_name(value) {
+        return resolve(base, value, boundary);
+    }
+    let real = joined(base, value.as_ref());
+    Resolved { is_inside: below(&real, boundary).is_some(), real, is_absolute: false, link: None }
+}
+
+/// `Path::join`, which allocates twice.
+pub fn joined(base: &Path, rest: &Path) -> PathBuf {
+    let mut path = PathBuf::with_capacity(base.as_os_str().len() + rest.as_os_str().len() + 1);
+    path.extend([base, rest]);
+    path
 }
 
 /// Resolves an entry that a directory listing gave, whose name is taken as it is.
@@ -75,6 +90,11 @@ fn below<'a>(path: &'a Path, root: &Path) -> Option<&'a Path> {
         Some([b'/', rest @ ..]) => Some(Path::new(OsStr::from_bytes(rest))),
         _ => path.strip_prefix(root).ok(),
     }
+}
+
+/// One name, which all programs read alike.
+fn is_one_name(value: &str) -> bool {
+    !value.starts_with('.') && !value.is_empty() && memchr::memchr3(b'/', b'\\', b':', value.as_bytes()).is_none()
 }
 
 fn has_drive(value: &str) -> bool {

@@ -44,7 +44,7 @@ impl Loader {
     /// Resolves a path that names something to publish or mount, and records what is wrong with it.
     pub fn locate_source(&mut self, site: &Site, field: &'static str, value: &Text, directory: &Path) -> Resolved {
         let root = self.assembly.root.clone();
-        let resolved = paths::resolve(directory, value, &root);
+        let resolved = self.resolve(directory, value, &root);
         let fault = match (resolved.is_inside, resolved.is_absolute) {
             (false, false) => Some(PathFault::Escapes),
             (false, true) => Some(PathFault::AssetOutside),

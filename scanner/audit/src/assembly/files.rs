@@ -1,5 +1,6 @@
 //! Reads the files of one assembly, within the limits on their number and total size.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -18,7 +19,7 @@ pub struct Files {
     bytes: AtomicU64,
     read: Mutex<Vec<PathBuf>>,
     /// Each template, and whether its size has been charged and not yet used.
-    templates: HashMap<PathBuf, (Result<Arc<Template>, ReadError>, bool)>,
+    templates: HashMap<OsString, (Result<Arc<Template>, ReadError>, bool)>,
 }
 
 impl Files {
@@ -43,17 +44,17 @@ impl Files {
 
     /// Reads templates in parallel, ahead of the calls to `template` that will ask for them.
     pub fn prefetch(&mut self, mut paths: Vec<PathBuf>) {
-        paths.sort_unstable();
-        paths.dedup();
+        paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        paths.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         let read: Vec<_> = paths.into_par_iter().map(|real| (self.parse(&real), real)).collect();
-        self.templates.extend(read.into_iter().map(|(template, real)| (real, (template, true))));
+        self.templates.extend(read.into_iter().map(|(template, real)| (real.into(), (template, true))));
     }
 
     /// A template is parsed once, but charged for every use, since each use adds rows to the report.
     pub fn template(&mut self, real: &Path) -> Result<Arc<Template>, ReadError> {
-        let Some((template, is_paid)) = self.templates.get_mut(real) else {
+        let Some((template, is_paid)) = self.templates.get_mut(real.as_os_str()) else {
             let template = self.parse(real);
-            self.templates.insert(real.to_owned(), (template.clone(), false));
+            self.templates.insert(real.into(), (template.clone(), false));
             return template;
         };
         let template = template.clone()?;
@@ -64,7 +65,7 @@ impl Files {
     }
 
     pub fn is_template(&self, real: &Path) -> bool {
-        self.templates.get(real).is_some_and(|(read, _)| read.is_ok())
+        self.templates.get(real.as_os_str()).is_some_and(|(read, _)| read.is_ok())
     }
 
     fn parse(&self, real: &Path) -> Result<Arc<Template>, ReadError> {

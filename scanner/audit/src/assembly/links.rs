@@ -1,5 +1,6 @@
 //! Searches asset directories for symbolic links that lead out of the assembly, since packaging follows them.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -27,13 +28,17 @@ impl Loader {
         let (root, mut uses) = (self.assembly.root.clone(), std::mem::take(&mut self.asset_directories));
         uses.retain(|(_, real)| !self.files.is_template(real));
         let entries_seen = AtomicUsize::new(0);
-        let directories: HashSet<&PathBuf> = uses.iter().map(|(_, directory)| directory).collect();
-        let searches: HashMap<&PathBuf, Search> =
-            directories.into_par_iter().map(|directory| (directory, search(directory, &root, &entries_seen))).collect();
+        let directories: HashSet<&OsStr> = uses.iter().map(|(_, directory)| directory.as_os_str()).collect();
+        let searches: HashMap<&OsStr, Search> = directories
+            .into_par_iter()
+            .map(|directory| (directory, search(directory.as_ref(), &root, &entries_seen)))
+            .collect();
 
         let mut reported = HashSet::new();
-        for (site, directory) in uses.iter().filter(|(site, directory)| reported.insert((site.stack, directory))) {
-            let Search { escapes, error } = &searches[directory];
+        for (site, directory) in
+            uses.iter().filter(|(site, directory)| reported.insert((site.stack, directory.as_os_str())))
+        {
+            let Search { escapes, error } = &searches[directory.as_os_str()];
             for (link, resolved) in escapes {
                 let value = Text { value: self.assembly.show(link), span: site.span };
                 self.stray(site, "A link in an asset,", &value, resolved.clone(), &root, PathFault::Escapes);

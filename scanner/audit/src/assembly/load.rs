@@ -1,8 +1,10 @@
 //! Follows the manifests from the root, through every Stage, to the stacks.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, SystemTime};
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
@@ -11,6 +13,7 @@ use super::files::Files;
 use super::schema::{Artifact, Manifest, Metadata, StackArtifact, StageProperties};
 use super::{Assembly, PathFault, Role, Shape, Site, Stack, StrayPath, UnloadedStage, UnreadFile, environment};
 use crate::document::{Document, ReadError, Span, Text};
+use crate::listing::Listing;
 use crate::{Placement, limits, paths};
 
 const LAG: Duration = Duration::from_secs(3600);
@@ -25,8 +28,11 @@ pub(super) struct Loader {
     pub unverified_directories: Vec<PathBuf>,
     /// Directories with a live template or asset manifest that could not be read.
     pub doubtful_directories: HashSet<PathBuf>,
+    /// What each directory with a manifest holds. Real paths have one spelling, and hash far quicker as text.
+    pub listings: HashMap<OsString, Listing>,
+    pub entries_seen: AtomicUsize,
     /// Every file that something live names.
-    pub live_files: HashSet<PathBuf>,
+    pub live_files: HashSet<OsString>,
     /// For each template known only by its URL, how many nested stacks use that URL.
     pub url_uses: HashMap<PathBuf, usize>,
     /// Asset directories to search for links.
@@ -51,7 +57,9 @@ impl Assembly {
             listed_directories: HashMap::new(),
             unverified_directories: Vec::new(),
             doubtful_directories: HashSet::new(),
-            live_files: HashSet::new(),
+            listings: HashMap::new(),
+            entries_seen: AtomicUsize::new(0),
+            live_files: HashSet::with_capacity(16),
             url_uses: HashMap::new(),
             asset_directories: Vec::new(),
             stack_templates: Vec::new(),
@@ -77,8 +85,12 @@ impl Assembly {
 }
 
 impl Loader {
+    pub fn resolve(&self, directory: &Path, value: &str, boundary: &Path) -> paths::Resolved {
+        self.listings.get(directory.as_os_str()).unwrap_or(&Listing::default()).resolve(directory, value, boundary)
+    }
+
     pub fn parse_manifest(&self, directory: &Path) -> Result<(Arc<Document>, Manifest), ReadError> {
-        let resolved = paths::resolve(directory, "manifest.json", directory);
+        let resolved = self.resolve(directory, "manifest.json", directory);
         if !resolved.is_inside {
             return Err(ReadError::Other(format!("it is a link to {}", resolved.real.display())));
         }
@@ -88,10 +100,15 @@ impl Loader {
     }
 
     fn read_manifest(&mut self, directory: &Path, stage: Option<Arc<str>>) -> Result<Loaded, ReadError> {
+        let listed = Listing::read(directory, &self.entries_seen);
+        let listed = listed.map(|listing| self.listings.insert(directory.into(), listing));
         let read = self.parse_manifest(directory);
         let (document, manifest) = read.inspect_err(|_| self.unverified_directories.push(directory.to_owned()))?;
         self.listed_directories.insert(directory.to_owned(), stage.clone());
         let site = Site { document, span: Span::default(), stack: None, stage };
+        if let Err(error) = listed {
+            self.unread(site.clone(), "directory", directory, error.into());
+        }
         Ok(Loaded { site, directory: directory.to_owned(), manifest })
     }
 
@@ -208,9 +225,9 @@ impl Loader {
 
     /// The real path of `value`, if it is relative and stays in `directory`.
     fn contained(&mut self, site: &Site, field: &'static str, value: &Text, directory: &Path) -> Option<PathBuf> {
-        let resolved = paths::resolve(directory, value, directory);
+        let resolved = self.resolve(directory, value, directory);
         if resolved.is_inside && !resolved.is_absolute {
-            self.live_files.insert(resolved.real.clone());
+            self.live_files.insert(resolved.real.clone().into());
             return Some(resolved.real);
         }
         self.stray(site, field, value, resolved, directory, PathFault::Escapes);
@@ -244,7 +261,7 @@ impl Loader {
     ) {
         // A forbidden spelling of a file in the assembly still names that file.
         if resolved.is_inside {
-            self.live_files.insert(resolved.real.clone());
+            self.live_files.insert(resolved.real.clone().into());
         }
         let (site, value, boundary) = (site.at(value.span), value.value.clone(), boundary.to_owned());
         self.assembly.stray_paths.push(StrayPath { site, field, value, resolved, boundary, fault });

@@ -1,5 +1,6 @@
 //! Loads each stack's template and those below it, and compares each with the asset that would ship in its place.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,8 +9,8 @@ use foldhash::{HashMap, HashMapExt};
 use super::load::Loader;
 use super::{Asset, Member, PathFault, Role, Shape, Site, Swap};
 use crate::document::{Span, Text};
+use crate::limits;
 use crate::template::{Resource, Template};
-use crate::{limits, paths};
 
 /// Indexes into `Assembly::assets`, by the last segment of an object key or by a legacy asset's id.
 type AssetsByKey = HashMap<String, Vec<usize>>;
@@ -18,7 +19,7 @@ type AssetsByKey = HashMap<String, Vec<usize>>;
 #[derive(Default)]
 struct Family {
     members: Vec<Member>,
-    index_of: HashMap<PathBuf, Option<usize>>,
+    index_of: HashMap<OsString, Option<usize>>,
 }
 
 impl Loader {
@@ -34,7 +35,7 @@ impl Loader {
             }
             let real = &asset.location.real;
             if asset.location.is_inside && is_cdk_template(real) {
-                self.live_files.insert(real.clone());
+                self.live_files.insert(real.into());
                 carried.entry(asset.site.stack).or_default().push((asset.site.clone(), real.clone()));
             }
         }
@@ -56,12 +57,12 @@ impl Loader {
         }
         // What an asset manifest of no stack carries is counted with the first stack, so that it is not lost.
         let mut ownerless = carried.remove(&None).unwrap_or_default();
-        ownerless.retain(|(_, real)| !families.iter().any(|family| family.index_of.contains_key(real)));
+        ownerless.retain(|(_, real)| !families.iter().any(|family| family.index_of.contains_key(real.as_os_str())));
         for (index, mut family) in families.into_iter().enumerate() {
             let first_carried = family.members.len();
             for (site, real) in carried.remove(&Some(index)).unwrap_or_default().into_iter().chain(ownerless.drain(..))
             {
-                if first_carried > 0 && real.exists() {
+                if first_carried > 0 && !family.index_of.contains_key(real.as_os_str()) && real.exists() {
                     self.join(&mut family, &site, &real, Role::Carried);
                 }
             }
@@ -74,10 +75,10 @@ impl Loader {
     }
 
     fn join(&mut self, family: &mut Family, site: &Site, real: &Path, role: Role) -> Option<usize> {
-        if let Some(&index) = family.index_of.get(real) {
+        if let Some(&index) = family.index_of.get(real.as_os_str()) {
             return index;
         }
-        self.live_files.insert(real.to_owned());
+        self.live_files.insert(real.into());
         let index = match self.files.template(real) {
             Ok(template) => {
                 family.members.push(Member { template, role, children: Vec::new() });
@@ -88,7 +89,7 @@ impl Loader {
                 None
             }
         };
-        family.index_of.insert(real.to_owned(), index);
+        family.index_of.insert(real.into(), index);
         index
     }
 
@@ -153,7 +154,7 @@ impl Loader {
         }
 
         if let Some(path) = parent.asset_path(resource) {
-            let resolved = paths::resolve(directory, &path, directory);
+            let resolved = self.resolve(directory, &path, directory);
             if resolved.is_inside && !resolved.is_absolute {
                 let site = site.at(path.span);
                 self.compare_with_shipped(&site, Some(logical_id), &resolved.real, &shipped);

@@ -1,7 +1,6 @@
 //! Finds the templates that nothing live leads to, and grades the evidence that they are leftovers.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::load::Loader;
@@ -9,6 +8,7 @@ use super::nested::is_cdk_template;
 use super::schema::{Artifact, StackArtifact};
 use super::{Standing, Unlisted, environment};
 use crate::document::{ReadError, Text};
+use crate::listing::Listing;
 use crate::paths;
 use crate::template::Template;
 
@@ -16,7 +16,7 @@ use crate::template::Template;
 const SUBORDINATE: [&str; 3] = [".nested", ".stackset", ".product"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Listing {
+enum Reach {
     /// A live manifest says what belongs here.
     Live,
     /// No live manifest leads here.
@@ -27,28 +27,30 @@ enum Listing {
 
 impl Loader {
     pub fn find_unlisted(&mut self) {
-        let live = self.listed_directories.keys().map(|directory| (directory.clone(), Listing::Live));
-        let unknown = self.unverified_directories.iter().map(|directory| (directory.clone(), Listing::Unknown));
-        let mut known: HashMap<PathBuf, Listing> = live.chain(unknown).collect();
+        let live = self.listed_directories.keys().map(|directory| (directory.clone(), Reach::Live));
+        let unknown = self.unverified_directories.iter().map(|directory| (directory.clone(), Reach::Unknown));
+        let mut known: HashMap<PathBuf, Reach> = live.chain(unknown).collect();
         let mut pending: Vec<PathBuf> = known.keys().cloned().collect();
         while let Some(directory) = pending.pop() {
-            let listing = known[&directory];
+            let reach = known[&directory];
             let mut templates = Vec::new();
-            for entry in fs::read_dir(&directory).into_iter().flatten().flatten() {
-                let path = entry.path();
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    if entry.file_name().as_encoded_bytes().starts_with(b"assembly-") && !known.contains_key(&path) {
-                        let inherited = if listing == Listing::Unknown { listing } else { Listing::Unreachable };
+            let listing = self.listings.remove(directory.as_os_str());
+            let listing = listing.or_else(|| Listing::read(&directory, &self.entries_seen).ok()).unwrap_or_default();
+            for (name, kind) in listing.entries {
+                let path = paths::joined(&directory, name.as_ref());
+                if kind.is_dir() {
+                    if name.as_encoded_bytes().starts_with(b"assembly-") && !known.contains_key(&path) {
+                        let inherited = if reach == Reach::Unknown { reach } else { Reach::Unreachable };
                         known.insert(path.clone(), inherited);
                         pending.push(path);
                     }
-                } else if is_cdk_template(&path) && !self.live_files.contains(&path) {
+                } else if is_cdk_template(&path) && !self.live_files.contains(path.as_os_str()) {
                     templates.push(path);
                 }
             }
-            let former = if listing == Listing::Live { HashMap::new() } else { self.stacks_listed_in(&directory) };
+            let former = if reach == Reach::Live { HashMap::new() } else { self.stacks_listed_in(&directory) };
             for path in templates {
-                self.add_unlisted(&directory, &path, listing, former.get(&path));
+                self.add_unlisted(&directory, &path, reach, former.get(&path));
             }
         }
         self.assembly.unlisted.sort_by(|a, b| a.file.cmp(&b.file));
@@ -68,12 +70,12 @@ impl Loader {
         &mut self,
         directory: &Path,
         path: &Path,
-        listing: Listing,
+        reach: Reach,
         former: Option<&(Text, Box<StackArtifact>)>,
     ) {
         let name = Path::new(path.file_name().unwrap_or_default());
         let resolved = paths::resolve_entry(directory, name, &self.assembly.root);
-        if self.live_files.contains(&resolved.real) {
+        if self.live_files.contains(resolved.real.as_os_str()) {
             return;
         }
         let template = match resolved.is_inside {
@@ -86,9 +88,9 @@ impl Loader {
             self.doubtful_directories.contains(directory)
                 || template.as_ref().is_ok_and(|it| self.is_live_twin(it, &stem))
         };
-        let standing = match listing {
-            Listing::Unknown => Standing::Unjudged,
-            Listing::Live if !is_top_level && may_be_live() => Standing::Unjudged,
+        let standing = match reach {
+            Reach::Unknown => Standing::Unjudged,
+            Reach::Live if !is_top_level && may_be_live() => Standing::Unjudged,
             _ => Standing::Leftover,
         };
         // In a Stage the file name carries a hash that the stack name does not.

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::load::Loader;
 use crate::document::ReadError;
+use crate::limits;
 use crate::report::Severity;
-use crate::{limits, paths};
 
 /// The current name, then the earlier one.
 const NAMES: [&str; 2] = ["validation-report.json", "policy-validation-report.json"];
@@ -61,8 +61,9 @@ pub struct Construct {
 
 impl Loader {
     pub fn read_validation(&mut self, root: &Path) {
-        for name in NAMES.into_iter().filter(|name| root.join(name).symlink_metadata().is_ok()) {
-            let resolved = paths::resolve(root, name, root);
+        let listing = self.listings.get(root.as_os_str());
+        for name in NAMES.into_iter().filter(|name| listing.is_none_or(|it| it.kind_of(name).is_some())) {
+            let resolved = self.resolve(root, name, root);
             let read = match resolved.is_inside {
                 true => self.files.document(&resolved.real, limits::MANIFEST_BYTES).and_then(|it| it.parse::<Report>()),
                 false => Err(ReadError::Other("it is a link that leads out of the assembly".to_owned())),

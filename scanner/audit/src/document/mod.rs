@@ -1,10 +1,10 @@
 //! One JSON or YAML file in memory, read within limits.
 
+mod content;
 mod excerpt;
 mod span;
 mod yaml;
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Deserializer};
 
 use crate::secrets::{self, Secret};
+use content::Content;
 pub use excerpt::Excerpt;
 pub use span::{Object, Shallow, Span, Text};
 
@@ -24,11 +25,6 @@ use crate::limits::MIB;
 
 static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(r"\u00"));
 static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("a valid pattern"));
-
-thread_local! {
-    /// Kept from one file to the next, since fresh memory for each costs as much as reading it.
-    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
-}
 
 /// Why a file gives no evidence. Each message completes the sentence "The file …".
 #[derive(Clone, Debug, thiserror::Error)]
@@ -61,10 +57,9 @@ pub struct Document {
     pub name: String,
     pub path: PathBuf,
     pub modified: SystemTime,
-    json: String,
+    json: Content,
     /// The text as saved, where `json` is its line-for-line translation.
-    yaml: Option<String>,
-    line_starts: OnceLock<Vec<usize>>,
+    yaml: Option<Content>,
     has_escapes: OnceLock<bool>,
     secrets: OnceLock<Vec<Secret>>,
     /// `json` with each byte of a secret masked.
@@ -81,7 +76,7 @@ impl Document {
     pub fn read_start(path: &Path, limit: u64, length: u64) -> Result<Self, ReadError> {
         // Without NONBLOCK, opening a named pipe waits for a writer.
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let mut file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?);
+        let file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?);
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(ReadError::NotRegular);
@@ -89,20 +84,19 @@ impl Document {
         if metadata.len() > limit {
             return Err(ReadError::TooLarge(limit));
         }
-        let (length, mut buffer) = (length.min(metadata.len()) as usize, BUFFER.take());
-        buffer.resize(length.max(buffer.len()), 0);
-        file.read_exact(&mut buffer[..length])?;
-        let text = encoding_rs::UTF_8.decode(&buffer[..length]).0.into_owned();
-        if length as u64 <= MIB {
-            BUFFER.set(buffer);
-        }
-        Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::from_text(String::new(), text) })
+        let length = length.min(metadata.len());
+        let mut bytes = Vec::with_capacity(length as usize);
+        file.take(length).read_to_end(&mut bytes)?;
+        Ok(Self { path: path.to_owned(), modified: metadata.modified()?, ..Self::of(Content::decode(bytes)) })
     }
 
     pub fn from_text(name: String, json: String) -> Self {
-        let modified = SystemTime::UNIX_EPOCH;
-        let (path, yaml, line_starts, has_escapes, secrets, masked) = Default::default();
-        Self { name, path, modified, json, yaml, line_starts, has_escapes, secrets, masked }
+        Self { name, ..Self::of(json.into()) }
+    }
+
+    fn of(json: Content) -> Self {
+        let (name, path, yaml, has_escapes, secrets, masked) = Default::default();
+        Self { name, path, modified: SystemTime::UNIX_EPOCH, json, yaml, has_escapes, secrets, masked }
     }
 
     /// Translates a YAML template, so that one parser serves both forms.
@@ -115,7 +109,7 @@ impl Document {
             return Ok(self);
         }
         let json = yaml::to_json(&self.json)?;
-        self.yaml = Some(std::mem::replace(&mut self.json, json));
+        self.yaml = Some(std::mem::replace(&mut self.json, json.into()));
         Ok(self)
     }
 
@@ -189,13 +183,12 @@ impl Document {
 
     /// The line, counted from 1, on which `span` starts.
     pub fn line(&self, span: Span) -> Option<u32> {
-        let start = span.range_in(&self.json)?.start;
-        Some(self.line_starts().partition_point(|&line_start| line_start <= start) as u32)
+        Some(self.json.line_at(span.range_in(&self.json)?.start))
     }
 
     pub fn excerpt(&self, span: Span) -> Option<Excerpt> {
         let line = self.line(span)?;
-        let shown = match (&self.yaml, self.secrets()) {
+        let shown: &str = match (&self.yaml, self.secrets()) {
             (Some(yaml), []) => return Excerpt::of_line(yaml, line),
             (None, []) => &self.json,
             // YAML has many ways to spell a secret, so the translation is shown, in which its place is known.
@@ -219,11 +212,6 @@ impl Document {
     pub fn may_match(&self, span: Span, pattern: &Regex) -> bool {
         let json = self.slice(span);
         pattern.is_match(json) || self.has_escaped_ascii(span)
-    }
-
-    fn line_starts(&self) -> &[usize] {
-        let after_newlines = || memchr::memchr_iter(b'\n', self.json.as_bytes()).map(|at| at + 1);
-        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_newlines()).collect())
     }
 
     /// JSON may spell any letter as `\u00XX`, which hides a word from a plain search.

@@ -102,7 +102,7 @@ impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = as_written(deserializer)?;
         let value = match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(plain) if !plain.contains('\\') => plain.to_owned(),
+            Some(plain) if memchr::memchr(b'\\', plain.as_bytes()).is_none() => plain.to_owned(),
             Some(_) => serde_json::from_str(json).map_err(|_| D::Error::custom("a string has an invalid escape"))?,
             None => return Err(D::Error::custom("expected a string")),
         };

@@ -11,7 +11,7 @@ pub fn check(assembly: &Assembly, _: &Options<'_>, findings: &mut Findings<'_>) 
     let mut judge = |site: &Site, purpose: &str, arn: Option<&Text>, options: Option<&RoleOptions>| {
         for arn in arn.into_iter().chain(options.and_then(|it| it.role_arn.as_ref())) {
             let Some(account) = account_of(arn) else { continue };
-            if let Some(own) = assembly.other_account(site, &account) {
+            if let Some(own) = assembly.other_account(site, account) {
                 let message =
                     format!("The {purpose} role `{arn}` is in account {account}, while the stack is in {own}");
                 findings.add(&site.at(arn.span), arn, message);
@@ -32,7 +32,9 @@ pub fn check(assembly: &Assembly, _: &Options<'_>, findings: &mut Findings<'_>) 
     }
 }
 
-fn account_of(arn: &str) -> Option<String> {
+fn account_of(arn: &str) -> Option<&str> {
     // Placeholders such as `${AWS::Partition}` have colons of their own.
-    arn.replace("${AWS::", "${").split(':').nth(4).map(str::to_owned)
+    let is_separator = |&at: &usize| !arn[..at].ends_with("${AWS") && !arn[..at].ends_with("${AWS:");
+    let mut separators = memchr::memchr_iter(b':', arn.as_bytes()).filter(is_separator);
+    Some(&arn[separators.nth(3)? + 1..separators.next().unwrap_or(arn.len())])
 }

@@ -12,6 +12,7 @@ static CLUE: LazyLock<Regex> =
 
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     if subject.kind == "AWS::IAM::Role"
+        && subject.properties.may_mention("*")
         && subject.properties.may_match(&CLUE)
         && let Some(star) = iam::trust(subject).into_iter().find_map(iam::everyone)
     {

@@ -27,14 +27,15 @@ const SHAPES: [(&str, &str); 9] = [
 const NAME_ENDINGS: &str = "passwords?|passwd|passphrase|[_-]pass|[a-z_-]pwd|secret|secretstring|token|authorization|\
                             (?:api|access|private|secret|license)[_-]?key|apikeyvalue";
 
-// Plain words in their usual cases, which can be searched for many bytes at a time.
+// Plain words in their usual cases, which can be searched for many bytes at a time. One of under 4 bytes halves the speed.
 pattern!(
     CLUE = concat!(
         r"(?:asswords?|ASSWORDS?|asswd|ASSWD|assphrase|ASSPHRASE|_PASS|_pass|-pass|_PWD|_pwd|Pwd|ecret|ECRET|ecretString|oken|OKEN|",
         r#"uthorization|[iste]Key|_KEY|_key|-key|-Key|IKey|IKEY|ikey|iKeyValue)[\\"'=:]|"#,
-        r#"NoEcho|--password |AKIA|gh[pousr]_|github_pat_|glpat-|xox|slack\.com|k_live_|PRIVATE KEY|://[^\s"/@]*@"#
+        r#"NoEcho|--password |AKIA|gh[pousr]_|github_pat_|glpat-|xox[abpr]|slack\.com|k_live_|PRIVATE KEY"#
     )
 );
+pattern!(URL_WITH_USER = r#"://[^\s"/@]*@"#);
 pattern!(SHAPE = &SHAPES.map(|it| it.1).join("|"));
 pattern!(SECRET_NAME = &format!(r"(?i-u)(?:{NAME_ENDINGS})(?::region=[a-z0-9-]+)?$"));
 pattern!(PASSWORD_NAME = r"(?i-u)(?:passwords?|passwd|passphrase|[_-]pass|[a-z_-]pwd)(?::region=[a-z0-9-]+)?$");
@@ -63,7 +64,10 @@ pattern!(LOGICAL_ID = r"^(?:[A-Z]+[a-z]+)+[0-9A-F]{8}(?:$|-)");
 
 /// Where in `text` there may be a secret, or the name of one.
 pub fn clues(text: &str) -> Vec<usize> {
-    CLUE.find_iter(text).filter(|it| !is_idle(text, it.range())).map(|it| it.start()).collect()
+    let words = CLUE.find_iter(text).filter(|it| !is_idle(text, it.range()));
+    let mut starts: Vec<usize> = words.chain(URL_WITH_USER.find_iter(text)).map(|it| it.start()).collect();
+    starts.sort_unstable();
+    starts
 }
 
 /// Whether a clue that ends a name is known to lead nowhere, as in `objectKey`, an action or an ARN.
