@@ -35,9 +35,11 @@ CREATE TABLE repositories (
     -- All that occur in it, which narrows a filtered list to a few repositories.
     owners text[] NOT NULL DEFAULT '{}',
     accounts text[] NOT NULL DEFAULT '{}'
-);
+    -- Every scan updates every row, and with room beside it the table does not grow.
+) WITH (fillfactor = 45);
 
 CREATE INDEX ON repositories ((-critical), (-high), (-unchecked), (-medium), (-low), name);
+CREATE INDEX ON repositories (name) WHERE is_environment OR (digest IS NULL AND team IS NULL);
 CREATE INDEX ON repositories USING gin (owners) WITH (fastupdate = off);
 CREATE INDEX ON repositories USING gin (accounts) WITH (fastupdate = off);
 
@@ -115,12 +117,14 @@ CREATE TABLE suppressions (
     resource text, construct text, tool text NOT NULL, rule text NOT NULL, reason text,
     seq integer, PRIMARY KEY (repo, seq)
 );
+CREATE INDEX ON suppressions (rule);
 
 CREATE TABLE outputs (
     repo text, assembly text, stack text NOT NULL, file text NOT NULL, key text NOT NULL,
     stale boolean NOT NULL, stale_reason text, export text, account text,
     seq integer, PRIMARY KEY (repo, seq)
 );
+CREATE INDEX ON outputs (account);
 
 CREATE TABLE exports (
     repo text, assembly text, stack text NOT NULL, file text NOT NULL, line integer, stack_name text,
@@ -129,6 +133,7 @@ CREATE TABLE exports (
     seq integer, PRIMARY KEY (repo, seq)
 );
 CREATE INDEX ON exports (name);
+CREATE INDEX ON exports (account);
 CREATE INDEX ON exports ((NOT stale), repo, seq);
 
 CREATE TABLE imports (
@@ -137,6 +142,7 @@ CREATE TABLE imports (
     name text,
     seq integer, PRIMARY KEY (repo, seq)
 );
+CREATE INDEX ON imports (account);
 CREATE INDEX ON imports (name, repo, seq);
 CREATE INDEX ON imports (name, coalesce(account, ''), repo, seq);
 
@@ -257,6 +263,8 @@ CREATE INDEX ON changes (finding) WHERE finding IS NOT NULL;
 CREATE INDEX ON changes (repo, at);
 CREATE INDEX ON changes (at, id);
 CREATE INDEX ON changes (kind, at, id);
+CREATE INDEX ON changes (account);
+CREATE INDEX ON changes (name) WHERE kind = 'finding';
 
 CREATE FUNCTION note_opened_findings() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

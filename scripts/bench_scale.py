@@ -6,9 +6,12 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import bench_aws
@@ -24,6 +27,7 @@ FILTERED = [
     "resources?owner=team-7",
     "changes?kind=resource",
 ]
+FILTERS = ["owner=team-7", "account=300000001010", "rule=open-port", "q=no-such-text"]
 VOLUME = {"Type": "AWS::EC2::Volume", "Properties": {"Size": 1}}
 
 
@@ -98,6 +102,30 @@ def p95(url: str, table: Path) -> float:
     return float(dict(csv.reader(table.read_text().splitlines()))["95"])
 
 
+def time_alone(url: str) -> float | None:
+    """In milliseconds, for one client. None where the list has no such filter."""
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        try:
+            build_opener(ProxyHandler({})).open(url).read()
+        except HTTPError as error:
+            if error.code != 400:
+                raise
+            return None
+        times.append(1000 * (time.perf_counter() - start))
+    return median(times)
+
+
+def time_filters(site: str) -> None:
+    lists = [it for it in paths(site) if it and "?" not in it]
+    for query in FILTERS:
+        times = {path: ms for path in lists if (ms := time_alone(f"{site}{path}?{query}"))}
+        slowest = max(times, key=times.__getitem__)
+        usual = median(times.values())
+        print(f"  ?{query} on {len(times)} lists: median {usual:.0f} ms; /{slowest} {times[slowest]:.0f} ms")
+
+
 def measure(record: Record, table: Path) -> dict[str, list[float]]:
     """Each list's p95, at rest and while scans run."""
     with record.served() as site:
@@ -108,6 +136,7 @@ def measure(record: Record, table: Path) -> dict[str, list[float]]:
         for _ in range(5):
             record.run("scan")
         print(f"{len(record.repositories)} repositories: {before:.1f} MB, and {record.megabytes():.1f} after 5 rescans")
+        time_filters(site)
         p95(site + "findings", table)
         times = {path: [p95(site + path, table)] for path in paths(site)}
         with record.scanning():

@@ -307,6 +307,8 @@ fn the_fleets_totals_follow_every_kind_of_change() {
     let platform = || {
         server.assert_totals_add_up();
         let row = server.items("owners?owner=platform")[0].take();
+        let open = server.items("findings?owner=platform").as_array().unwrap().len();
+        assert_says(server.page("/findings?owner=platform&q="), &format!("  {open} finding"));
         ["repositories", "medium", "waived", "unconfirmed", "unchecked"].map(|it| row[it].as_u64().unwrap())
     };
     assert_eq!(platform(), [2, 3, 0, 0, 1]);

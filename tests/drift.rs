@@ -80,6 +80,30 @@ fn every_page_is_followed_and_a_second_pass_fetches_only_what_changed() {
 }
 
 #[test]
+fn the_matrix_and_the_references_filter_by_owner_and_rule() {
+    let (fleet, aws) = with_aws("");
+    fleet.app("data").stack("Tables", template(&["+table"]));
+    fleet.app("web").stack("Site", template(&["<table"])).stack("Blog", template(&[]));
+    fleet.app("idle").stack("Spare", template(&[]));
+    for it in ["data", "web", "idle"] {
+        fleet.write(&format!("{it}/CODEOWNERS"), format!("* @{it}"));
+    }
+    aws.deploy("Tables", template(&["+table"]));
+    aws.deploy("Site", template(&["<table"]));
+    drift(&fleet, &["data", "web", "idle"]);
+    let server = fleet.serve(&[]);
+    let shown = |query: &str| {
+        let page = server.page(&format!("/drift?{query}"));
+        Vec::from_iter(["Blog", "Site", "Spare", "Tables"].into_iter().filter(|it| page.contains(&format!(">{it}<"))))
+    };
+    assert_eq!(shown("owner=@web"), ["Blog", "Site"]);
+    assert_eq!(shown("rule=stack-not-deployed"), ["Blog", "Spare"]);
+    assert_eq!(shown("owner=@web&rule=stack-not-deployed"), ["Blog"]);
+    let references = |owner: &str| column(&server.items(&format!("references?owner={owner}")), "in_code").len();
+    assert_eq!(["@data", "@web", "@idle"].map(references), [1, 1, 0]);
+}
+
+#[test]
 fn an_environment_that_cannot_be_read_is_unknown_closes_nothing_and_stops_no_other() {
     let (fleet, aws) = with_aws("");
     let elsewhere = json!(format!("aws://{OTHER}/eu-west-1"));

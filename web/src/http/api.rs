@@ -179,7 +179,7 @@ pub async fn finding_detail(store: &Store, fingerprint: &str) -> Result<FindingD
     let this = Params::of(&[("fingerprint", fingerprint)]);
     let recorded = store.first(&lists::FINDINGS, &this.with("state", "all")).await?;
     let recorded = recorded.ok_or_else(|| Error::NotFound("No finding has that fingerprint.".to_owned()))?;
-    let history = store.page(&lists::FINDING_EVENTS, &this).await?.items;
+    let history = store.all(&lists::FINDING_EVENTS, &this).await?;
     let evidence = store.first(&lists::EVIDENCE, &this).await?.and_then(|it| it.evidence);
     Ok(FindingDetail { recorded, evidence, history })
 }

@@ -45,10 +45,7 @@ async fn find(store: &Store, key: &str) -> Result<RecordedCell> {
 
 pub async fn cell(State(store): State<Store>, Path(key): Path<String>) -> Result<Json<CellDetail>> {
     let recorded = find(&store, &key).await?;
-    Ok(Json(CellDetail {
-        recorded,
-        history: store.page(&lists::CELL_EVENTS, &Params::of(&[("key", &key)])).await?.items,
-    }))
+    Ok(Json(CellDetail { recorded, history: store.all(&lists::CELL_EVENTS, &Params::of(&[("key", &key)])).await? }))
 }
 
 pub async fn copies(

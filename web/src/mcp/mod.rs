@@ -30,7 +30,7 @@ const COMMON: [(&str, &str, &str); 6] = [
     ("stack", "string", "The stack's id, such as Prod/Api"),
     ("account", "string", "The AWS account id"),
     ("q", "string", "Text to search for, in any case"),
-    ("limit", "integer", "Rows to return, from 1 to 1000. The default is 100"),
+    ("limit", "integer", "Rows to return, from 1 to 1000. The default is 50"),
     ("cursor", "string", "The `next` of the previous answer"),
 ];
 

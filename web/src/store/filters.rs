@@ -84,6 +84,13 @@ macro_rules! among {
     };
 }
 
+/// `among!` as a test of each row in turn, for a list whose order does not start with the repository.
+macro_rules! is_in_owned {
+    ($repo:literal) => {
+        concat!("(", $repo, " IN (SELECT name FROM repositories WHERE owners @> ARRAY[?])) IS TRUE")
+    };
+}
+
 /// The row has an open finding `f` of the rule.
 macro_rules! has_finding {
     ($link:expr) => {
@@ -116,15 +123,19 @@ macro_rules! owns {
     };
 }
 
+/// For rows of recorded stacks only: a leftover's account is not among its repository's.
+pub const ACCOUNT_OF_STACK: Filter = account(concat!(among!("t.repo", "accounts"), " AND t.account = ?"));
+pub const ACCOUNT: Filter = account("t.account = ?");
+
 /// Owner, account and rule for rows of a stack, whose findings meet `$link`.
 macro_rules! facets_of_part {
-    ($is_owned:expr, $link:literal) => {
+    ($is_owned:expr, $account:expr, $link:literal) => {
         &[
             owner(concat!(among!("t.repo", "owners"), " AND ", $is_owned)),
-            account("t.account = ?"),
+            $account,
             has_finding!(concat!("f.repo = t.repo AND ", $link)),
         ]
     };
 }
 
-pub(super) use {among, facets_of_part, facets_of_repository, has_finding, is_rule, owns, search};
+pub(super) use {among, facets_of_part, facets_of_repository, has_finding, is_in_owned, is_rule, owns, search};

@@ -21,6 +21,7 @@ pub mod lists;
 mod overview;
 pub mod paging;
 mod params;
+mod pools;
 pub mod queue;
 mod report;
 mod retention;
@@ -42,7 +43,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
 pub use filters::moment;
@@ -62,6 +63,8 @@ pub struct Database {
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
+    /// For lists, so that no crowd of readers keeps a job waiting.
+    readers: PgPool,
     database: Arc<Database>,
 }
 
@@ -99,8 +102,8 @@ impl Database {
 
     pub async fn open(self) -> Result<Store> {
         let mut first = self.connect().await?;
-        let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(15));
-        let store = Store { pool: pool.connect_lazy_with(self.options.clone()), database: Arc::new(self) };
+        let (pool, readers) = (pools::general(&self.options), pools::for_lists(&self.options));
+        let store = Store { pool, readers, database: Arc::new(self) };
         schema::bring_up_to_date(&mut first, &store.pool)
             .await
             .context("cannot bring the database's schema up to date")?;
@@ -124,6 +127,7 @@ impl Store {
 
     pub async fn close(&self) {
         self.pool.close().await;
+        self.readers.close().await;
         self.database.release().await;
     }
 }

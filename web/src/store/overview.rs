@@ -84,7 +84,7 @@ impl Store {
                      (SELECT coalesce(json_agg(trend ORDER BY at), '[]') FROM trend) AS trend
                  FROM repositories) totals",
         );
-        let Json::<Overview>(mut overview) = query.fetch_one(&self.pool).await?;
+        let Json::<Overview>(mut overview) = query.fetch_one(&self.readers).await?;
         overview.rules.sort_by_key(|count| std::cmp::Reverse(count.severity));
         Ok(overview)
     }

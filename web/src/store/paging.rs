@@ -15,7 +15,7 @@ use tokio::sync::{Semaphore, mpsc};
 pub use super::params::Params;
 use super::{Store, tallies};
 
-pub const DEFAULT_LIMIT: usize = 100;
+pub const DEFAULT_LIMIT: usize = 50;
 pub const MAX_LIMIT: usize = 1000;
 /// Counting stops here, so that a page costs the same in a fleet of any size.
 pub const MAX_COUNT: i64 = 1001;
@@ -101,12 +101,8 @@ impl Conditions {
         if self.sql.is_empty() { "true".to_owned() } else { self.sql.join(" AND ") }
     }
 
-    /// It is planned afresh for these values, which lets Postgres drop the branches of a filter that they rule out.
     fn query<O: for<'r> sqlx::FromRow<'r, sqlx::postgres::PgRow>>(self, sql: String) -> Query<'static, O> {
-        self.values
-            .into_iter()
-            .fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(value))
-            .persistent(false)
+        self.values.into_iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(value))
     }
 }
 
@@ -121,12 +117,13 @@ impl<T> List<T> {
         let mut conditions = Conditions::default();
         for filter in self.every_filter() {
             let Some(value) = params.given(filter.name).or(filter.default) else { continue };
-            if !filter.choices.is_empty() && !filter.choices.contains(&value) {
-                return Err(not_one_of(filter.name, filter.choices));
-            }
-            let cleaned = (filter.clean)(value)
-                .map_err(|wanted| ListError::BadParameter(format!("`{}` must be {wanted}", filter.name)))?;
-            let placeholder = conditions.bind(&cleaned);
+            let refuse = |wanted: &str| ListError::BadParameter(format!("`{}` must be {wanted}", filter.name));
+            let placeholder = match filter.choices.iter().find(|&&choice| choice == value) {
+                // The program's own word, which lets Postgres keep the plan.
+                Some(choice) => format!("'{choice}'::text"),
+                None if filter.choices.is_empty() => conditions.bind(&(filter.clean)(value).map_err(refuse)?),
+                None => return Err(not_one_of(filter.name, filter.choices)),
+            };
             conditions.sql.push(format!("({})", filter.sql.replace('?', &placeholder)));
         }
         Ok(conditions)
@@ -189,7 +186,7 @@ impl Store {
         let limit = params.given("limit").map_or(Some(DEFAULT_LIMIT), |limit| limit.parse().ok());
         let limit = limit.filter(|limit| (1..=MAX_LIMIT).contains(limit));
         let limit = limit.ok_or_else(|| ListError::BadParameter(format!("`limit` must be from 1 to {MAX_LIMIT}")))?;
-        let mut rows = list.select(params, Some(limit + 1))?.fetch_all(&self.pool).await.map_err(|error| {
+        let mut rows = list.select(params, Some(limit + 1))?.fetch_all(&self.readers).await.map_err(|error| {
             let is_bad_value =
                 error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code.starts_with("22"));
             if is_bad_value && params.given("cursor").is_some() { bad_cursor() } else { error.into() }
@@ -203,7 +200,7 @@ impl Store {
     where
         T: DeserializeOwned + Send + Unpin + 'static,
     {
-        list.all(&mut *self.pool.acquire().await?, params).await
+        list.all(&mut *self.readers.acquire().await?, params).await
     }
 
     /// Every row as of one moment, no faster than it is taken. `Ok(None)` ends a whole list, and nothing else does.
@@ -246,7 +243,7 @@ impl Store {
             list.table,
             conditions.clause()
         );
-        let (count,) = conditions.query(sql).fetch_one(&self.pool).await?;
+        let (count,) = conditions.query(sql).fetch_one(&self.readers).await?;
         Ok(count)
     }
 
@@ -260,9 +257,9 @@ impl Store {
         let conditions = list.conditions(params)?;
         let kind = format!("{}.{column}", list.table);
         if conditions.sql.is_empty() && tallies::COLUMNS.contains(&&*kind) {
-            return Ok(tallies::of_column(&self.pool, &kind).await?);
+            return Ok(tallies::of_column(&self.readers, &kind).await?);
         }
         let sql = format!("SELECT t.{column}, count(*) FROM {} t WHERE {} GROUP BY 1", list.table, conditions.clause());
-        Ok(conditions.query(sql).fetch_all(&self.pool).await?)
+        Ok(conditions.query(sql).fetch_all(&self.readers).await?)
     }
 }

@@ -188,7 +188,7 @@ async fn begin_scans(connection: &mut PgConnection, attempts: &[&Attempt]) -> sq
         attempts.iter().map(|it| (&*it.repository.name, &*it.repository.location)).unzip();
     let upsert = sqlx::query(
         "INSERT INTO repositories (name, location) SELECT * FROM unnest($1::text[], $2::text[]) ORDER BY 1
-        ON CONFLICT (name) DO UPDATE SET location = excluded.location",
+        ON CONFLICT (name) DO UPDATE SET location = excluded.location WHERE repositories.location <> excluded.location",
     );
     upsert.bind(&names).bind(locations).execute(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.

@@ -2,6 +2,9 @@
 
 use sqlx::{PgConnection, PgPool};
 
+use super::paging::{ListError, Params};
+use super::{Store, json, lists};
+
 /// The columns whose values are counted.
 pub const COLUMNS: [&str; 2] = ["assemblies.cdk_version", "cells.state"];
 
@@ -42,4 +45,19 @@ pub async fn of_column(pool: &PgPool, column: &str) -> sqlx::Result<Vec<(Option<
         .bind(column)
         .fetch_all(pool)
         .await
+}
+
+impl Store {
+    /// `count`, which for the findings of one owner need not visit each.
+    pub async fn count_findings(&self, params: &Params) -> Result<i64, ListError> {
+        let mut others = lists::FINDINGS.every_filter().filter(|it| it.name != "owner");
+        let Some(owner) = params.given("owner").filter(|_| others.all(|it| params.given(it.name).is_none())) else {
+            return self.count(&lists::FINDINGS, params).await;
+        };
+        let open = sqlx::query_scalar(
+            "SELECT coalesce(sum(amount), 0)::bigint FROM tallies
+            WHERE kind = 'owner' AND name = $1 AND part NOT IN ('unchecked', 'unconfirmed')",
+        );
+        Ok(open.bind(json::storable(owner.trim())).fetch_one(&self.readers).await?)
+    }
 }

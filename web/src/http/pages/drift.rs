@@ -110,7 +110,7 @@ pub async fn cell(store: State<Store>, shell: Shell, key: Path<String>) -> Resul
         ("account", cell.account.as_deref().unwrap_or("-")),
         ("region", cell.region.as_deref().unwrap_or("-")),
     ]);
-    let mut copies = store.page(&lists::CELLS, &Params::of(&[("row", &cell.row)])).await?.items;
+    let mut copies = store.all(&lists::CELLS, &Params::of(&[("row", &cell.row)])).await?;
     copies.retain(|it| it.cell.key != cell.key);
     view::page(CellPage {
         environment: store.first(&lists::ENVIRONMENTS, &place).await?,

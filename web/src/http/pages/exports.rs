@@ -40,7 +40,7 @@ impl Story {
         if name.is_empty() {
             return Ok(None);
         }
-        let named = Params::of(&[("name", name)]);
+        let named = Params::of(&[("name", name), ("limit", "100")]);
         let (mut all, importers) =
             (store.page(&lists::EXPORTS, &named).await?.items, store.page(&lists::IMPORTS, &named).await?);
         let graph =

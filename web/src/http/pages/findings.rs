@@ -35,7 +35,7 @@ pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> R
     let same_repo = params.only(&["repo", "owner"]);
     let (findings, total, unchecked) = tokio::try_join!(
         store.page(&lists::FINDINGS, &params),
-        store.count(&lists::FINDINGS, &params),
+        store.count_findings(&params),
         store.count(&lists::UNCHECKED, &same_repo),
     )?;
     let mut rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();

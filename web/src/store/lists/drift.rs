@@ -24,7 +24,7 @@ pub static CELLS: List<RecordedCell> = List {
         Filter::new("row", "The row's key", "t.row = ?"),
         search!("t.repo, t.label"),
     ],
-    facets: facets_of_part!(owns!("t.stack"), "f.stack = t.stack"),
+    facets: facets_of_part!(owns!("t.stack"), ACCOUNT, "f.stack = t.stack"),
     sorts: &[ascending("state", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.key", "text")])],
     row: PhantomData,
 };
@@ -51,9 +51,14 @@ pub static MATRIX: List<MatrixRow> = List {
         search!("t.repo, t.label"),
     ],
     facets: &[
-        owner(concat!(among!("t.repo", "owners"), " AND ", in_row!("? = ANY(owners_of(c.repo, c.assembly, c.stack))"))),
+        // The offset keeps Postgres from working out the owners of every cell in the fleet first.
+        owner(concat!(is_in_owned!("t.repo"), " AND ", in_row!("? = ANY(owners_of(c.repo, c.assembly, c.stack)) OFFSET 0"))),
         account(in_row!("c.account = ?")),
-        has_finding!(concat!("f.repo = t.repo AND ", in_row!("c.stack = f.stack"))),
+        rule(concat!(
+            "t.row IN (SELECT c.row FROM findings f JOIN cells c USING (repo, stack) WHERE f.state = 'open' AND ",
+            is_rule!("f.rule"),
+            ")"
+        )),
     ],
     sorts: &[ascending("worst", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.label", "text"), ("t.row", "text")])],
     row: PhantomData,
@@ -61,7 +66,7 @@ pub static MATRIX: List<MatrixRow> = List {
 
 pub static ENVIRONMENTS: List<EnvironmentRow> = plain(
     "(SELECT account, region, name, failure, attempted_at, read_at FROM environments)",
-    &[account("t.account = ?"), REGION],
+    &[ACCOUNT, REGION],
     &[ascending("account", &[("t.account", "text"), ("t.region", "text")])],
 );
 
@@ -69,10 +74,14 @@ pub static EDGES: List<Edge> = List {
     table: "edges",
     columns: ALL_COLUMNS,
     facets: &[
-        owner(
-            "? = ANY(owners_of(t.producer ->> 'repo', t.producer ->> 'assembly', t.producer ->> 'stack')
+        owner(concat!(
+            "(",
+            is_in_owned!("t.producer ->> 'repo'"),
+            " OR ",
+            is_in_owned!("t.consumer ->> 'repo'"),
+            ") AND ? = ANY(owners_of(t.producer ->> 'repo', t.producer ->> 'assembly', t.producer ->> 'stack')
             || owners_of(t.consumer ->> 'repo', t.consumer ->> 'assembly', t.consumer ->> 'stack'))",
-        ),
+        )),
         account("? IN (t.producer ->> 'account', t.consumer ->> 'account')"),
         has_finding!("f.export = t.target ->> 'name'"),
     ],

@@ -75,7 +75,7 @@ pub static FINDINGS: List<RecordedFinding> = List {
         ),
         search!("t.message, t.file, t.stack, t.rule, t.repo, t.construct"),
     ],
-    facets: &[owner("t.owners @> ARRAY[?]"), account("t.account = ?"), rule(is_rule!("t.rule"))],
+    facets: &[owner("t.owners @> ARRAY[?]"), ACCOUNT, rule(is_rule!("t.rule"))],
     sorts: &[
         ascending("severity", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
         NEWEST,
@@ -109,7 +109,7 @@ pub static CHANGES: List<Change> = List {
     ],
     facets: &[
         owner("? = ANY(t.owners)"),
-        account("t.account = ?"),
+        ACCOUNT,
         rule(concat!("t.kind = 'finding' AND ", is_rule!("t.name"))),
     ],
     sorts: &[Sort { name: "newest", keys: &[("t.at", "timestamptz"), ("t.id", "bigint")], is_descending: true }],

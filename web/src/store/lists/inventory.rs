@@ -10,9 +10,12 @@ use crate::store::filters::*;
 use crate::store::paging::{Filter, List};
 use crate::store::rows::{RecordedExport, Repository};
 
-const OF_STACK: &[Filter] =
-    facets_of_part!("? = ANY(t.owners)", "f.stack = t.id AND f.assembly IS NOT DISTINCT FROM t.assembly");
-const IN_STACK: &[Filter] = facets_of_part!(owns!("t.file"), "(f.file, f.stack) = (t.file, t.stack)");
+const OF_STACK: &[Filter] = facets_of_part!(
+    "? = ANY(t.owners)",
+    ACCOUNT_OF_STACK,
+    "f.stack = t.id AND f.assembly IS NOT DISTINCT FROM t.assembly"
+);
+const IN_STACK: &[Filter] = facets_of_part!(owns!("t.file"), ACCOUNT, "(f.file, f.stack) = (t.file, t.stack)");
 
 pub static REPOSITORIES: List<Repository> = List {
     table: "(SELECT * FROM repositories WHERE NOT is_environment)",
@@ -61,16 +64,22 @@ pub static ASSEMBLIES: List<AssemblyRow> = inventory(
     ],
     &[
         owner(concat!(among!("t.repo", "owners"), " AND ? = ANY(t.owners)")),
-        account("EXISTS (SELECT FROM stacks s WHERE (s.repo, s.assembly, s.account) = (t.repo, t.path, ?))"),
+        account(concat!(
+            among!("t.repo", "accounts"),
+            " AND EXISTS (SELECT FROM stacks s WHERE (s.repo, s.assembly, s.account) = (t.repo, t.path, ?))"
+        )),
         has_finding!("(f.repo, f.assembly) = (t.repo, t.path)"),
     ],
 );
 
-pub static STACKS: List<Stack> = inventory(
-    "stacks",
-    &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION, search!("t.id, t.name, t.file")],
-    OF_STACK,
-);
+pub static STACKS: List<Stack> = List {
+    columns: "repo, file, id, name, account, region, origin, assembly, owners",
+    ..inventory(
+        "stacks",
+        &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION, search!("t.id, t.name, t.file")],
+        OF_STACK,
+    )
+};
 
 pub static RESOURCES: List<Resource> = inventory(
     "resources",
@@ -89,7 +98,7 @@ pub static RESOURCES: List<Resource> = inventory(
         },
         search!("t.logical_id, t.type, t.stack"),
     ],
-    facets_of_part!(owns!("t.file"), "(f.file, f.resource) = (t.file, t.logical_id)"),
+    facets_of_part!(owns!("t.file"), ACCOUNT_OF_STACK, "(f.file, f.resource) = (t.file, t.logical_id)"),
 );
 
 pub static OUTPUTS: List<Output> =
@@ -107,7 +116,7 @@ pub static SUPPRESSIONS: List<Suppression> = inventory(
         Filter::new("has_reason", "Whether a reason is given", "(t.reason IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
         search!("t.rule, t.reason, t.resource, t.construct, t.file"),
     ],
-    &const { [IN_STACK[0], IN_STACK[1], trimmed("rule", "The other tool's rule", "t.rule = ?")] },
+    &const { [IN_STACK[0], ACCOUNT_OF_STACK, trimmed("rule", "The other tool's rule", "t.rule = ?")] },
 );
 
 /// The first imports that the export `t` may serve and that meet the condition. Each has an index in this order.
@@ -148,10 +157,13 @@ pub static EXPORTS: List<RecordedExport> = List {
         REGION,
         search!("t.name, t.stack, t.key, t.repo"),
     ],
-    facets: facets_of_part!(owns!("t.file"), "f.export = t.name"),
+    facets: facets_of_part!(owns!("t.file"), ACCOUNT, "f.export = t.name"),
     sorts: &[ascending("stale", &[("NOT t.stale", "boolean"), ("t.repo", "text"), ("t.seq", "integer")]), BY_REPO],
     row: PhantomData,
 };
 
-pub static REMOVED: List<RemovedStack> =
-    inventory("removed", &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION], OF_STACK);
+pub static REMOVED: List<RemovedStack> = inventory(
+    "removed",
+    &[REPO, ASSEMBLY, Filter::new("id", "The stack's id", "t.id = ?"), REGION],
+    &const { [OF_STACK[0], ACCOUNT, OF_STACK[2]] },
+);
