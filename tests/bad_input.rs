@@ -100,3 +100,22 @@ fn an_unknown_configuration_key_points_at_its_line() {
     assert_says(&run.stderr, "line 2");
     assert_says(&run.stderr, "unknown field `allow`");
 }
+
+#[test]
+fn an_assembly_that_cannot_be_listed_is_incomplete_since_it_may_hold_leftovers() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let fleet = Fleet::new();
+    fleet.app("shop").stack("Api", template(&[])).file("Old.template.json", template(&["+old"]));
+    let set_mode =
+        |mode| std::fs::set_permissions(fleet.path("shop/cdk.out"), PermissionsExt::from_mode(mode)).unwrap();
+    let mut check = std::process::Command::new("setpriv");
+    // With its capabilities, root could list the directory all the same.
+    check.args(nix::unistd::Uid::effective().is_root().then_some("--bounding-set=-all")).current_dir(&fleet.root);
+    set_mode(0o300);
+    let run = Run::of(check.args([env!("CARGO_BIN_EXE_cdkfleet"), "check", "shop", "--format", "json"]));
+    set_mode(0o700);
+    let report = run.exits(1).json();
+    assert_eq!(rules(&report), ["assembly-file-unreadable"]);
+    assert_eq!(column(&report["assemblies"], "status"), ["incomplete"]);
+}

@@ -120,12 +120,16 @@ fn conditions_defaults_and_sam_are_read_as_aws_reads_them() {
             "AnyMain trust-any-github-repo",
             "AnyMfa trust-everyone",
             "NoBoundary iam-admin",
+            "Quoted trust-everyone",
+            "QuotedSub public-resource",
             "SamAdmin iam-admin",
             "SamOld runtime-unsupported",
             "Tagged public-resource",
             "Volume unencrypted-storage"
         ]
     );
+
+    assert_eq!(row(&findings, "resource", "Quoted")["line"], text.lines().count());
 
     fleet.write("infra/stack.yaml", text.replace("site/public/*", "site/*"));
     let widened = fleet.check("infra")["findings"].take();
@@ -194,6 +198,10 @@ rule queues_have_keys when %queues !empty {\r\n  %queues.Properties.KmsMasterKey
     assert_eq!(finding["resource"], "Plain");
     assert_says(&finding["message"], "Give the queue a key");
 
-    fleet.write("rules/broken.guard", "rule { ==");
-    assert_says(fleet.run(&["check", "shop"]).exits(2).stderr, "broken.guard");
+    fleet.write("rules/queues.guard", "# A comment ends at a lone CR.\rrule named { Description exists }\r");
+    assert_eq!(rules(&fleet.check("shop")), ["guard:named", "leftover-template"]);
+
+    fleet.write("rules/broken.guard", "rule { ==\n\nthe rest of the file");
+    let complaint = fleet.run(&["check", "shop"]).exits(2).stderr;
+    assert!(complaint.contains("broken.guard") && !complaint.contains("the rest"), "{complaint}");
 }

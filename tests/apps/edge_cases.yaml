@@ -53,3 +53,16 @@ Resources:
   SamOld: {Type: AWS::Serverless::Function, Properties: {Handler: main.run}}
   QuietSamImage: {Type: AWS::Serverless::Function, Properties: {PackageType: Image, Role: !Ref Role, Policies: AdministratorAccess}}
   Volume: {Type: AWS::EC2::Volume, DeletionPolicy: Retain, Properties: {Encrypted: no, SnapshotId: !Ref AWS::NoValue}}
+  QuotedSub:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      PolicyDocument: !Sub |
+        {"Statement": {"Effect": "Allow", "Action": "s3:GetObject", "Principal": "*", "Resource": "${Site.Arn}/*"}}
+  QuietQuoted:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: !Sub '{"Statement": {"Effect": "Allow", "Principal": {"AWS": "${Partner}"}}}'
+  Quoted:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: '{"Statement": {"Effect": "Allow", "Principal": "*"}}'

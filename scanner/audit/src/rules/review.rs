@@ -49,17 +49,26 @@ impl<'a> Review<'a> {
     pub fn of_template(whose: Whose<'a>, template: &'a Template, options: &Options<'_>) -> Self {
         let mut review = Self::new(whose, &template.document, Some(template));
         review.check_file();
+        review.check_resources(template, options);
+        if let Some(plain) = template.with_policies_unquoted() {
+            let mut again = Review { seen: review.seen.clone(), ..Review::new(whose, &plain.document, Some(&plain)) };
+            again.check_resources(&plain, options);
+            review.found.append(&mut again.found);
+        }
+        review
+    }
+
+    fn check_resources(&mut self, template: &Template, options: &Options<'_>) {
         for (id, resource) in &template.resources {
-            let (scope, properties) = (whose.scope, template.properties(resource, whose.scope));
+            let (scope, properties) = (self.whose.scope, template.properties(resource, self.whose.scope));
             let subject = Subject { id, kind: &resource.kind, properties, resource, template, scope, options };
             for &rule in ALL {
                 if let Check::Resource(check) = rule.check {
-                    review.rule = rule;
-                    check(&subject, &mut review);
+                    self.rule = rule;
+                    check(&subject, self);
                 }
             }
         }
-        review
     }
 
     fn new(whose: Whose<'a>, document: &'a Document, template: Option<&'a Template>) -> Self {

@@ -2,6 +2,7 @@
 
 mod expression;
 mod node;
+mod quoted;
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -72,7 +73,10 @@ struct Outline {
 
 impl Template {
     pub fn parse(document: Document) -> Result<Self, ReadError> {
-        let document = document.translate_yaml()?;
+        Self::of_json(document.translate_yaml()?)
+    }
+
+    fn of_json(document: Document) -> Result<Self, ReadError> {
         let outline: Outline = document.parse()?;
         let (resources, outputs) = (outline.resources.unwrap_or_default(), outline.outputs.unwrap_or_default());
         let has_macros = !resources.macros.is_empty() || !outputs.macros.is_empty();
