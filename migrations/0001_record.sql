@@ -147,6 +147,7 @@ CREATE INDEX ON imports (name, repo, seq);
 CREATE INDEX ON imports (name, coalesce(account, ''), repo, seq);
 
 -- Row 0 of a repository, where there is one, is the failure of its latest scan, or says that it has had none.
+-- Rows below 0 come from the latest drift pass.
 CREATE TABLE unchecked (
     repo text, path text NOT NULL, reason text NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)

@@ -31,6 +31,7 @@ fn it_takes_enough_other_people_and_a_real_form_and_runs_once() {
     let by_token = format!("/api/v1/deploys/1/approve?basis={}", basis[0].1);
     server.use_token(&it.fleet.token("own", &["--role", "deployer", "--user", "asker"]));
     assert_says(server.post(&by_token, &[]).body, "nobody can approve their own");
+    assert_says(server.post("/api/v1/deploys?repo=r&stacks=Top", &[("dry_run", "true")]).body, "go in the query");
     server.use_token(&it.fleet.token("robot", &["--role", "deployer"]));
     assert_says(server.post(&by_token, &[]).body, "needs a user");
     assert_says(it.deploy(&["approve", "1", basis[0].1]).exits(2).stderr, "needs a user");
@@ -71,7 +72,8 @@ fn a_plan_that_is_rejected_or_expires_leaves_nothing_behind() {
     it.fleet.sql("UPDATE deploys SET expires_at = now()");
     server.sign_in("second");
     assert_eq!(server.submit("/deploys/2/approve", &[("basis", plan["basis"].as_str().unwrap())]).status, 400);
-    assert_says(it.deploy(&["resume", "2"]).exits(1).stdout, "not approved in time");
+    assert_says(it.deploy(&["list"]).stdout, "2\texpired");
+    assert_says(it.deploy(&["approve", "2", plan["basis"].as_str().unwrap()]).exits(1).stdout, "not approved in time");
     assert_eq!(it.gateway.written(), [["CreateChangeSet", "DeleteChangeSet", "DeleteStack"]; 2].concat());
 }
 
@@ -133,6 +135,9 @@ fn a_worker_on_another_machine_gets_the_snapshot_from_the_bucket() {
         "deploy_from = ['r']\napprovals = 0\n[deploy]\nsnapshots = { bucket = 'frozen', region = 'eu-west-1' }",
     );
     it.app().stack("Top", setting("/mode", "shared"));
+    assert_says(it.fleet.run(&["doctor"]).stdout, "ok     snapshot bucket frozen");
+    assert_says(it.deploy(&["r", "Top", "--app", "infra"]).exits(2).stdout, "has no app at `infra`");
+    assert_says(it.deploy(&["r", "Nope"]).exits(2).stdout, "The stacks are: Top");
     let plan = it.deploy(&["r", "Top"]);
     it.fleet.remove(".data");
     it.approve(&plan).exits(0);

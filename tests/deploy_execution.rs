@@ -141,6 +141,12 @@ fn drift_is_reverted_with_a_drift_aware_change_set_and_closes_on_a_new_detection
     let made = it.gateway.writes().into_iter().find(|it| it.action == "CreateChangeSet").unwrap().form;
     assert_eq!([&made["DeploymentMode"], &made["UsePreviousTemplate"]], ["REVERT_DRIFT", "true"]);
     assert_eq!(rules(&it.fleet.report(&["report"])), NONE);
+
+    // Left to itself, the emulator finds nothing to revert.
+    it.gateway.script(|_, _| None);
+    set_mode(&it, "unsafe");
+    let unreverted = it.deploy(&["r", "Top", "--revert-drift", "--yes"]).exits(2);
+    assert_says(unreverted.stdout, "Top still has changes made by hand");
 }
 
 #[test]

@@ -148,6 +148,43 @@ fn an_environment_that_cannot_be_read_is_unknown_closes_nothing_and_stops_no_oth
 }
 
 #[test]
+fn what_aws_would_not_show_is_not_checked_in_the_repository_that_it_is_about() {
+    let (fleet, aws) = with_aws("");
+    fleet.app("shop").stack("Api", template(&["+name"]));
+    aws.deploy("Api", template(&["+name"]));
+    aws.deploy("Legacy", of_cdk(template(&[])));
+    let deny = |action: &'static str| {
+        aws.script(move |call| (call["Action"] == action).then_some(Err(("AccessDenied", "not for you"))))
+    };
+    let gaps = |args: &[&str]| fleet.report(args)["unchecked"].take();
+    deny("ListImports");
+    drift(&fleet, &["shop"]);
+    assert_says(gaps(&["report", "--repo", "shop"]), "AWS would not say who imports name");
+
+    deny("AssumeRole");
+    assert_says(fleet.run(&["drift"]).exits(2).stderr, "Read 0 of 2 AWS environments");
+    fleet.app("shop").stack("Api", template(&["+name", "Queue"]));
+    let reason = gaps(&["scan", "shop"])[0]["reason"].take();
+    assert_says(&reason, "Api cannot be compared with AWS");
+    assert!(reason.as_str().unwrap().ends_with("AccessDenied: not for you"), "{reason}");
+    fleet.run(&["report", "--repo", "shop", "--fail-on-unchecked"]).exits(1);
+    let server = fleet.serve(&[]);
+    assert_eq!(server.items("repos")[0]["unchecked"], 1);
+    assert_eq!(row(&server.items("drift"), "stack", "Legacy")["state"], "unknown");
+    assert_says(server.page("/references"), "is unknown");
+
+    deny("Nothing");
+    assert_eq!(gaps(&["drift"]), json!([]));
+    assert_eq!(server.items("repos")[0]["unchecked"], 0);
+    server.assert_totals_add_up();
+
+    deny("AssumeRole");
+    fleet.run(&["drift"]).exits(2);
+    fleet.run(&["forget", "shop"]).exits(0);
+    assert_eq!(server.items("unchecked?repo=shop"), json!([]));
+}
+
+#[test]
 fn throttling_is_waited_out_and_expired_credentials_are_renewed() {
     let (fleet, aws) = with_aws("");
     fleet.app("r").stack("Api", template(&["+name"]));

@@ -40,6 +40,7 @@ fn groups_at_the_provider_decide_the_role_at_each_sign_in() {
     };
     assert_says(sign_in("1", "One@example.com", &["staff", "security", "other"]), "one@example.com auditor");
     assert_says(sign_in("1", "renamed@example.com", &["staff"]), "one@example.com viewer");
+    assert!(!browser.text("main").contains("Change password"));
     assert_eq!(server.post("/login", &[("name", "one@example.com"), ("password", "")]).status, 401);
 
     fleet.add_user("root@example.com", "admin");

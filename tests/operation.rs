@@ -170,3 +170,18 @@ fn like_scans_share_a_row_and_old_things_expire_but_the_audit_log_does_not() {
     fleet.write("cdkfleet.toml", "[retention]\nhistory = '6m'");
     assert_says(fleet.run(&["scan"]).exits(2).stderr, "a day or more");
 }
+
+#[test]
+fn doctor_names_a_missing_secret_or_bucket_and_outlasts_its_reader() {
+    let fleet = Fleet::new();
+    fleet.write(
+        "cdkfleet.toml",
+        "[aws]\nattempts = 1\n[deploy]\nsnapshots = { bucket = 'absent', region = 'eu-west-1' }
+        [[webhook]]\nurl = 'http://127.0.0.1:1/'\nsecret_env = 'NO_SUCH_SECRET'",
+    );
+    let said = fleet.run(&["doctor"]).exits(1).stdout;
+    ["FAILED variable NO_SUCH_SECRET", "FAILED snapshot bucket absent"].iter().for_each(|it| assert_says(&said, it));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(fleet.command(&["doctor"]).stdout(writer).status().unwrap().code(), Some(1));
+}

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use aws_sdk_sts::error::ProvideErrorMetadata;
+use aws_sdk_sts::error::{ErrorMetadata, ProvideErrorMetadata};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -50,8 +50,13 @@ impl AwsError {
 
 /// The SDK wraps a cause in many layers, and the innermost two say what happened.
 fn causes(error: &dyn Error) -> String {
+    let sources = || std::iter::successors(error.source(), |&it| it.source());
+    // Such as the answer of STS, inside an error about credentials.
+    if let Some(answer) = sources().find_map(|it| it.downcast_ref::<ErrorMetadata>()) {
+        return answer.code().into_iter().chain(answer.message()).collect::<Vec<_>>().join(": ");
+    }
     let mut chain = vec![error.to_string()];
-    chain.extend(std::iter::successors(error.source(), |&it| it.source()).map(ToString::to_string));
+    chain.extend(sources().map(ToString::to_string));
     chain.dedup();
     chain[chain.len().saturating_sub(2)..].join(": ")
 }

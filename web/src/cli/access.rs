@@ -76,7 +76,7 @@ impl Token {
         match self {
             Self::Create { name, role, only_push, expires, user } => {
                 let token = NewToken { name: &name, role, only_push, owner: user.as_deref(), lifetime: expires };
-                println!("{}", store.create_token(&actor(), token).await?);
+                super::output::say(&store.create_token(&actor(), token).await?)?;
             }
             Self::Revoke { name } => store.revoke_token(&actor(), &name).await?,
             Self::List => {

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, ensure};
 use cdkfleet_audit::report::printable;
 use clap::{Args, Subcommand};
 
-use super::{Global, actor, plan_text};
+use super::{Global, actor, output, plan_text};
 use crate::jobs::fleet::Arguments;
 use crate::jobs::{Context, deploy};
 use crate::store::deploys::{DeployState, Remedy, Request};
@@ -115,6 +115,12 @@ impl Deploy {
                 deploy::request(context, who, request(Remedy::Retire, vec![stack.clone()], manner), confirm).await?,
                 manner.yes,
             ),
+            // With no server running, nothing else would end the plan and remove its change sets.
+            Some(Action::Consent { id, .. } | Action::Approve { id, .. })
+                if store.deploy(*id).await?.state_by_now() == DeployState::Expired =>
+            {
+                (*id, false)
+            }
             Some(Action::Consent { id, keys }) => store.consent(who, *id, keys).await.map(|()| (*id, false))?,
             Some(Action::Approve { id, basis }) => store.approve(who, *id, basis).await.map(|()| (*id, false))?,
             Some(Action::Reject { id, comment }) => store.reject(who, *id, comment).await.map(|()| (*id, false))?,
@@ -124,7 +130,8 @@ impl Deploy {
             }
             Some(Action::List) => {
                 for it in store.page(&lists::DEPLOYS, &Params::default()).await?.items {
-                    println!("{}\t{}\t{}\t{}", it.id, it.state, it.requester, printable(&it.title()));
+                    let (state, title) = (it.state_by_now(), it.title());
+                    output::say(&format!("{}\t{state}\t{}\t{}", it.id, it.requester, printable(&title)))?;
                 }
                 return Ok(ExitCode::SUCCESS);
             }

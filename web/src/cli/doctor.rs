@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use cdkfleet_audit::report::printable;
 use cdkfleet_aws::Aws;
 use cdkfleet_repos::{Credentials, Remote, Sandbox};
 use rayon::prelude::*;
 
-use super::Global;
-use crate::config::Repo;
+use super::{Global, output};
+use crate::config::{self, Repo};
 
 /// Each toolchain, a script that prints its version, and what to do without it.
 const TOOLCHAINS: [(&str, &str, &str); 3] = [
@@ -31,7 +31,8 @@ impl Examination {
     fn note(&mut self, subject: &str, outcome: Result<String>) {
         self.problems += usize::from(outcome.is_err());
         let (mark, text) = outcome.map_or_else(|error| ("FAILED", format!("{error:#}")), |text| ("ok", text));
-        println!("{mark:<7}{}", printable(&format!("{subject}: {}", text.replace('\n', " "))));
+        let line = format!("{mark:<7}{}", printable(&format!("{subject}: {}", text.replace('\n', " "))));
+        self.problems += usize::from(output::say(&line).is_err());
     }
 }
 
@@ -66,6 +67,16 @@ pub async fn run(global: &Global) -> Result<ExitCode> {
     for ((account, region), outcome) in environments.iter().zip(tested) {
         let advice = "check the credentials, and that the read role exists and trusts them, as docs/aws.md describes";
         examination.note(&format!("account {}/{region}", account.id), outcome.context(advice));
+    }
+
+    if let Some(it) = &config.deploy.snapshots {
+        let (bucket, scratch) = (aws.own_bucket(&it.bucket, &it.region).await, tempfile::NamedTempFile::new()?);
+        let asked = bucket.download("doctor", scratch.path()).await.map(|_| "it can be read".to_owned());
+        examination.note(&format!("snapshot bucket {}", it.bucket), asked.map_err(Into::into));
+    }
+    for variable in config.integration_secrets() {
+        let found = config::secret(variable).map(|_| "it is set".to_owned());
+        examination.note(&format!("variable {variable}"), found.map_err(|cause| anyhow!(cause)));
     }
 
     examine_sandbox(&config.sandbox(&global.data_dir()?), config.sandbox.enabled, &mut examination)?;

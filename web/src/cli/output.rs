@@ -74,6 +74,11 @@ pub fn to_stdout(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> 
     Ok(ignore_closed_pipe(write(&mut out).and_then(|()| out.flush()))?)
 }
 
+/// `println!`, which does not panic when the reader has gone.
+pub fn say(line: &str) -> Result<()> {
+    to_stdout(|out| writeln!(out, "{line}"))
+}
+
 /// A reader such as `head` may stop early.
 fn ignore_closed_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })

@@ -12,7 +12,7 @@ use crate::store::deploys::{Deploy, DeployState};
 
 pub fn print(deploy: &Deploy) -> Result<()> {
     let (plan, id) = (&deploy.plan, deploy.id);
-    let mut lines = vec![format!("{id}: {} ({})", deploy.title(), deploy.state)];
+    let mut lines = vec![format!("{id}: {} ({})", deploy.title(), deploy.state_by_now())];
     lines.extend(
         plan.digest.iter().map(|it| format!("snapshot {it}, commit {}", plan.commit.as_deref().unwrap_or("unknown"))),
     );
@@ -23,7 +23,10 @@ pub fn print(deploy: &Deploy) -> Result<()> {
     lines.extend(open.iter().map(|it| {
         format!("{} [{}]: {}", if it.is_data_loss { "DATA LOSS" } else { "needs consent" }, it.key, it.message)
     }));
-    lines.extend(match (deploy.state, &deploy.basis) {
+    lines.extend(match (deploy.state_by_now(), &deploy.basis) {
+        (DeployState::Expired, _) if !deploy.is_over => {
+            Some(format!("It was not approved in time. To remove its change sets: cdkfleet deploy resume {id}"))
+        }
         (DeployState::NeedsConsent, _) => {
             Some(format!("Nothing runs until each has consent: cdkfleet deploy consent {id} KEY…"))
         }
@@ -35,7 +38,7 @@ pub fn print(deploy: &Deploy) -> Result<()> {
             };
             Some(format!("Waiting for {who}, on the dashboard or with: cdkfleet deploy approve {id} {basis}"))
         }
-        _ => deploy.outcome.clone(),
+        _ => deploy.outcome.as_ref().map(|it| it.replace("\n ", "")),
     });
     to_stdout(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line))))
 }

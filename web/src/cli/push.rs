@@ -39,13 +39,13 @@ impl Push {
         for directory in found {
             match self.send(&directory, &client) {
                 Ok(it) => {
-                    println!(
+                    super::output::say(&format!(
                         "{}: assemblies {}, findings {}, not checked {}",
                         printable(&it.name),
                         it.assemblies,
                         it.findings,
                         it.unchecked
-                    );
+                    ))?;
                     if !it.is_known_repo {
                         eprintln!("warning: the server scans no repository of that name; --repo gives another");
                     }

@@ -85,6 +85,8 @@ impl Drift {
         let progress = output::progress(context.config.environments().len(), "environments");
         let unknown = drift::Drift { deep: self.deep }.pass(&context, &progress).await?;
         drop(progress);
+        let all = context.config.environments().len();
+        eprintln!("Read {} of {all} AWS environments.", all - unknown.len());
         worker::announce_now(&context).await?;
         let report = context.store.report(None, self.output.resources).await?;
         context.store.close().await;

@@ -55,7 +55,7 @@ impl Serve {
             context.config.server.public_url.as_ref().map_or(own.clone(), |it| it.origin().ascii_serialization() + "/");
         let setup = if context.config.oidc().is_some() { None } else { context.store.offer_setup().await? };
         let setup = setup.map(|secret| format!("Create the admin, once: {base}setup?token={secret}\n"));
-        println!("{}Dashboard: {own}", setup.unwrap_or_default());
+        super::output::say(&format!("{}Dashboard: {own}", setup.unwrap_or_default()))?;
         let service = http::router(context.clone(), address).into_make_service_with_connect_info::<SocketAddr>();
         let serving =
             async { Ok(axum::serve(listener, service).with_graceful_shutdown(stop.clone().requested()).await?) };

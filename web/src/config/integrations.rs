@@ -28,7 +28,7 @@ word_enum!(WebhookEvent { Findings = "findings", Drift = "drift", Deploys = "dep
 pub struct Webhook {
     url: Option<Url>,
     /// For an address that is itself a secret, as Slack's are.
-    url_env: Option<String>,
+    pub(super) url_env: Option<String>,
     pub secret_env: Option<String>,
     pub format: WebhookFormat,
     pub min_severity: Severity,

@@ -218,6 +218,12 @@ impl Config {
         self.oidc.as_ref().map(Spanned::get_ref)
     }
 
+    /// The environment variables that webhooks and single sign-on name.
+    pub fn integration_secrets(&self) -> impl Iterator<Item = &String> {
+        let of_hooks = self.webhooks().flat_map(|it| [&it.url_env, &it.secret_env]);
+        of_hooks.chain(self.oidc().map(|it| &it.client_secret_env)).flatten()
+    }
+
     pub fn forges(&self) -> impl Iterator<Item = &Forge> {
         self.github.iter().chain(&self.gitlab)
     }

@@ -2,12 +2,14 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
+use super::access::Caller;
 use super::error::{Error, Result};
 use crate::config::Config;
 
@@ -42,6 +44,15 @@ pub async fn refuse_foreign_hosts(State(hosts): State<Hosts>, request: Request, 
     Err(Error::Forbidden(
         "This server does not go by that name. Set `public_url` under [server] to allow it.".to_owned(),
     ))
+}
+
+/// An argument such as `dry_run` must not be ignored because it came in the body. A session sends its form token there.
+pub async fn refuse_body(caller: Caller, request: Request, next: Next) -> Result<Response> {
+    let (parts, body) = request.into_parts();
+    if caller.session.is_none() && !to_bytes(body, 2).await.is_ok_and(|it| it.is_empty() || it == "{}") {
+        return Err(Error::BadRequest("Arguments go in the query, and the body must be empty.".to_owned()));
+    }
+    Ok(next.run(Request::from_parts(parts, Body::empty())).await)
 }
 
 pub async fn add_security_headers(mut response: Response) -> Response {

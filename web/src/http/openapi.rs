@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
+use axum::middleware::from_fn;
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get};
 use serde::Serialize;
@@ -16,6 +17,7 @@ use super::App;
 use super::access::{Access, Routes};
 use super::downloads::{Format, download};
 use super::error::Result;
+use super::guard::refuse_body;
 use crate::store::Store;
 use crate::store::paging::{DEFAULT_LIMIT, List, MAX_LIMIT, Params};
 
@@ -45,6 +47,7 @@ impl<'a> Api<'a> {
         let parameters =
             parameters.iter().map(|(name, description)| parameter(name, description, json!({"type": "string"})));
         let response = self.schema::<T>();
+        let handler = if self.access == Access::Push { handler } else { handler.route_layer(from_fn(refuse_body)) };
         self.add("post", path, summary, parameters.collect(), response, handler);
     }
 

@@ -78,6 +78,12 @@ impl Deploy {
         if needed == 0 { !self.approvers.is_empty() } else { others >= needed as usize }
     }
 
+    /// A plan that waits past its time has expired, also before anything has recorded that.
+    pub fn state_by_now(&self) -> DeployState {
+        let is_waiting = matches!(self.state, DeployState::NeedsConsent | DeployState::NeedsApproval);
+        if is_waiting && self.expires_at < Utc::now() { DeployState::Expired } else { self.state }
+    }
+
     pub fn title(&self) -> String {
         let (stacks, repo) = (self.request.stacks.join(", "), &self.request.repo);
         match self.request.remedy {

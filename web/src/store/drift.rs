@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use cdkfleet_audit::live::{Cell, CellState, Fleet, Member, Verdict};
-use cdkfleet_audit::report::Origin;
+use cdkfleet_audit::report::{Origin, Unchecked};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection};
 
@@ -25,6 +25,13 @@ struct CellRow<'a> {
     is_worst_of_row: bool,
     code: &'a [Member],
     deployed: &'a [Member],
+}
+
+#[derive(Serialize)]
+struct GapRow<'a> {
+    #[serde(flatten)]
+    gap: &'a Unchecked,
+    seq: i32,
 }
 
 impl Store {
@@ -49,8 +56,7 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         fleet::hold_off_scans(&mut transaction).await?;
         sqlx::raw_sql(
-            "INSERT INTO repositories (name, location) VALUES ('aws:elsewhere', '') ON CONFLICT DO NOTHING;
-             DELETE FROM unchecked USING repositories WHERE repo = name AND is_environment;
+            "DELETE FROM unchecked WHERE seq < 0 OR starts_with(repo, 'aws:');
              DELETE FROM exports WHERE origin = 'deployed';
              DELETE FROM export_states;
              DELETE FROM edges;
@@ -60,7 +66,13 @@ impl Store {
         )
         .execute(&mut *transaction)
         .await?;
-        copy(&mut transaction, "unchecked", &[&Rows::of(None, &verdict.unchecked)?]).await?;
+        let gaps: Vec<GapRow<'_>> =
+            verdict.unchecked.iter().zip(i32::MIN..).map(|(gap, seq)| GapRow { gap, seq }).collect();
+        for rows in json::batches(&gaps)? {
+            let add =
+                sqlx::query("INSERT INTO unchecked SELECT * FROM jsonb_populate_recordset(NULL::unchecked, $1::jsonb)");
+            add.bind(rows).execute(&mut *transaction).await?;
+        }
         let deployed = verdict.exports.iter().map(|it| &it.export).filter(|it| it.by.origin == Origin::Deployed);
         let deployed = Rows::of(None, deployed)?;
         copy(&mut transaction, "exports", &[&deployed]).await?;
@@ -77,11 +89,14 @@ impl Store {
         let closed =
             findings::reconcile(&mut transaction, Scope::Drift { holds: &holds }, &[&Seen::new(&verdict.findings)?])
                 .await?;
-        let holders: Vec<String> = sqlx::query_scalar("SELECT name FROM repositories WHERE is_environment")
-            .fetch_all(&mut *transaction)
-            .await?;
+        let recounted: Vec<String> = sqlx::query_scalar(
+            "SELECT name FROM repositories
+             WHERE is_environment OR unchecked <> (SELECT count(*) FROM unchecked WHERE repo = name)",
+        )
+        .fetch_all(&mut *transaction)
+        .await?;
         let affected: Vec<String> =
-            verdict.findings.iter().map(|it| it.repo.clone()).chain(closed).chain(holders).chain(moved).collect();
+            verdict.findings.iter().map(|it| it.repo.clone()).chain(closed).chain(recounted).chain(moved).collect();
         refresh_totals(&mut transaction, &affected).await?;
         templates::remove_unused(&mut transaction).await?;
         transaction.commit().await?;

@@ -89,7 +89,8 @@ pub async fn insert(connection: &mut PgConnection, all: &[&Inventory]) -> sqlx::
 
 pub async fn clear(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
     fleet::queue_names(connection, &[repo.to_owned()]).await?;
-    let deletes = TABLES.map(|table| format!("from_{table} AS (DELETE FROM {table} WHERE repo = $1)"));
+    // Rows below 0 are a drift pass's.
+    let deletes = TABLES.map(|table| format!("from_{table} AS (DELETE FROM {table} WHERE repo = $1 AND seq >= 0)"));
     sqlx::query(AssertSqlSafe(format!("WITH {} SELECT", deletes.join(", "))))
         .bind(repo)
         .execute(connection)

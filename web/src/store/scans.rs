@@ -157,7 +157,8 @@ impl Store {
         inventory::clear(&mut transaction, repo).await?;
         let others = sqlx::query_scalar(
             "WITH edges AS (DELETE FROM edges WHERE $1 IN (producer ->> 'repo', consumer ->> 'repo')),
-                changes AS (DELETE FROM changes WHERE repo = $1)
+                changes AS (DELETE FROM changes WHERE repo = $1),
+                gaps AS (DELETE FROM unchecked WHERE repo = $1)
              DELETE FROM findings WHERE source = 'drift' AND 'aws:' || account || '/' || region = $1 RETURNING repo",
         );
         let others: Vec<String> = others.bind(repo).fetch_all(&mut *transaction).await?;

@@ -221,6 +221,18 @@ impl Unclaimed<'_> {
     }
 }
 
+impl<'a> World<'a> {
+    /// The stacks that no app claimed when their environment could last be read.
+    pub(crate) fn once_unclaimed(&'a self) -> Vec<Cell> {
+        let unread = self.places.values().filter(|it| it.environment.failure.is_some());
+        let unknown = |cell: Cell| {
+            let notes = Vec::from_iter(self.place(&cell.account, &cell.region).err());
+            Cell { state: CellState::Unknown, notes, ..cell }
+        };
+        self.unclaimed(unread).iter().map(Unclaimed::cell).map(unknown).collect()
+    }
+}
+
 impl LiveStack {
     pub(crate) fn ending(&self) -> String {
         self.status_reason

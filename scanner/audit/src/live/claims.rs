@@ -15,9 +15,9 @@ pub struct Unclaimed<'a> {
 }
 
 impl<'a> World<'a> {
-    pub(crate) fn unclaimed(&'a self) -> Vec<Unclaimed<'a>> {
+    pub(crate) fn unclaimed(&'a self, places: impl IntoIterator<Item = &'a Place<'a>>) -> Vec<Unclaimed<'a>> {
         let mut found = Vec::new();
-        for place in self.known_places() {
+        for place in places {
             let (account, region) = (&place.environment.account, &place.environment.region);
             let is_here = |it: &Stack| {
                 may_equal(&it.account, &Some(account.clone())) && may_equal(&it.region, &Some(region.clone()))

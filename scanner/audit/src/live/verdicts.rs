@@ -13,9 +13,6 @@ use crate::findings::{fingerprint, some_of};
 use crate::report::{Finding, Origin, Stack, Unchecked};
 use crate::rules::{self, Rule};
 
-/// Holds what is said about stacks that are in no configured environment.
-const ELSEWHERE: &str = "aws:elsewhere";
-
 #[derive(Default)]
 pub struct Verdict {
     pub findings: Vec<Finding>,
@@ -62,13 +59,14 @@ impl Fleet {
         let world = &World::new(self);
         let judged =
             self.stacks.iter().filter(|it| it.origin == Origin::Manifest).map(|it| Judged::of(world, it, comparisons));
-        let case = Case { world, judged: judged.collect(), unclaimed: world.unclaimed() };
+        let case = Case { world, judged: judged.collect(), unclaimed: world.unclaimed(world.known_places()) };
         let mut verdict = Verdict {
             cells: case
                 .judged
                 .iter()
                 .map(|it| it.cell(world))
                 .chain(case.unclaimed.iter().map(Unclaimed::cell))
+                .chain(world.once_unclaimed())
                 .collect(),
             exports: world.export_states(&case.unclaimed),
             edges: world.edges(),
@@ -85,46 +83,47 @@ impl Fleet {
 }
 
 impl Verdict {
+    /// A gap is recorded with the repository whose stack it is about, so that no view of that one looks complete.
     fn note_gaps(&mut self, case: &Case<'_>) {
-        let mut unknown: BTreeMap<(String, &String), Vec<&str>> = BTreeMap::new();
-        for it in &case.judged {
-            let Err(cause) = &it.comparison else { continue };
-            let place = it.stack.key().and_then(|(account, region, _)| case.world.places.get(&(account, region)));
-            if place.is_none_or(|it| it.environment.failure.is_none()) {
-                unknown
-                    .entry((place.map_or(ELSEWHERE.to_owned(), |it| it.environment.holder()), cause))
-                    .or_default()
-                    .push(&it.stack.id);
+        let mut unknown: BTreeMap<(&String, &Option<String>, &String), Vec<&str>> = BTreeMap::new();
+        for Judged { stack, comparison, .. } in &case.judged {
+            if let Err(cause) = comparison {
+                unknown.entry((&stack.repo, &stack.assembly, cause)).or_default().push(&stack.id);
             }
         }
-        for ((repo, cause), ids) in unknown {
-            self.unchecked.push(Unchecked {
-                repo,
-                path: ".".to_owned(),
-                reason: format!("{} cannot be compared with AWS: {cause}", some_of(ids, ", ")),
-            });
-        }
+        self.unchecked.extend(unknown.into_iter().map(|((repo, assembly, cause), ids)| Unchecked {
+            repo: repo.clone(),
+            path: assembly.clone().unwrap_or_else(|| ".".to_owned()),
+            reason: format!("{} cannot be compared with AWS: {cause}", some_of(ids, ", ")),
+        }));
         for environment in &case.world.fleet.environments {
-            if environment.failure.is_some() {
-                self.hold(environment, None, None);
-                continue;
+            match environment.failure {
+                Some(_) => self.hold(environment, None, None),
+                None => self.note_gaps_in(case.world, environment),
             }
-            for stack in &environment.snapshot.stacks {
-                let problem = stack
-                    .detection
-                    .as_ref()
-                    .and_then(|it| it.problem.as_ref())
-                    .map(|it| format!("drift detection was partial: {it}"));
-                let unread = stack.unread.as_ref().map(|cause| format!("its template could not be read: {cause}"));
-                if unread.is_some() || stack.is_changing() {
-                    self.hold(environment, Some(&stack.name), None);
-                }
-                self.unchecked.extend(unread.or(problem).map(|reason| Unchecked {
-                    repo: environment.holder(),
-                    path: stack.name.clone(),
-                    reason,
-                }));
+        }
+    }
+
+    fn note_gaps_in(&mut self, world: &World<'_>, environment: &Environment) {
+        let mut unlisted: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for export in environment.snapshot.exports.iter().filter(|it| it.importers.is_none()) {
+            unlisted.entry(&export.stack_id).or_default().push(&export.name);
+        }
+        for stack in &environment.snapshot.stacks {
+            if stack.unread.is_some() || stack.is_changing() {
+                self.hold(environment, Some(&stack.name), None);
             }
+            let problem = stack.detection.as_ref().and_then(|it| it.problem.as_ref());
+            let reasons = [
+                stack.unread.as_ref().map(|cause| format!("its template could not be read: {cause}")),
+                problem.map(|it| format!("drift detection was partial: {it}")),
+                unlisted.get(&*stack.id).map(|it| format!("AWS would not say who imports {}", some_of(it, ", "))),
+            ];
+            self.unchecked.extend(reasons.into_iter().flatten().map(|reason| Unchecked {
+                repo: world.live_end(environment, &stack.name).repo.unwrap_or_else(|| environment.holder()),
+                path: stack.name.clone(),
+                reason,
+            }));
         }
     }
 

@@ -59,6 +59,7 @@ struct ReferencesPage {
     shell: Shell,
     params: Params,
     edges: Page<Edge>,
+    environments: Vec<EnvironmentRow>,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,5 +143,6 @@ pub async fn compare(
 }
 
 pub async fn references(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
-    view::page(ReferencesPage { shell, edges: store.page(&lists::EDGES, &params).await?, params })
+    let environments = store.all(&lists::ENVIRONMENTS, &Params::default()).await?;
+    view::page(ReferencesPage { shell, environments, edges: store.page(&lists::EDGES, &params).await?, params })
 }

@@ -42,6 +42,7 @@ struct SetupPage {
 struct AccountPage {
     shell: Shell,
     who: Caller,
+    has_password: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -124,8 +125,10 @@ pub async fn sign_out(State(context): Shared, caller: Caller) -> Result<Response
     Ok((session_cookie(&context, None), Redirect::to("/login")).into_response())
 }
 
-pub async fn account(shell: Shell, caller: Caller) -> Result<Html<String>> {
-    view::page(AccountPage { shell, who: caller })
+pub async fn account(State(context): Shared, shell: Shell, caller: Caller) -> Result<Html<String>> {
+    let has_password =
+        context.store.password_hash(caller.identity.user.as_deref().unwrap_or_default()).await?.is_some();
+    view::page(AccountPage { shell, who: caller, has_password })
 }
 
 pub async fn change_password(

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use cdkfleet_audit::deploy::{Step, StepState};
+use cdkfleet_audit::live::Cell;
 use cdkfleet_aws::{Readiness, Stacks};
 use chrono::Utc;
 use indicatif::ProgressBar;
@@ -14,6 +15,8 @@ use super::publish::Publish;
 use super::{Run, parcel_of};
 use crate::jobs::drift;
 use crate::store::deploys::{DeployState, Remedy};
+use crate::store::lists;
+use crate::store::paging::Params;
 
 /// Polls in a row that may fail, or show no sign of the operation, before another job takes over.
 const BLIND_POLLS: usize = 60;
@@ -71,8 +74,18 @@ impl Run<'_> {
             .await
             .unwrap_or_else(|error| vec![format!("{error:#}")]);
         self.save("recheck", &gaps.join("; ")).await?;
+        let drifted = Params::of(&[("repo", &self.deploy.request.repo), ("state", "drifted")]);
+        let cells =
+            if ids.is_empty() || !gaps.is_empty() { Vec::new() } else { store.all(&lists::CELLS, &drifted).await? };
+        let is_reverted =
+            |it: &&Cell| reverted.contains(&(it.account.as_deref(), it.region.as_deref(), Some(&it.name)));
+        let unreverted = cells.iter().map(|it| &it.cell).find(is_reverted);
         match steps.iter().find_map(|it| Some((&it.name, it.failure.as_ref()?))) {
             Some((name, cause)) => self.end(DeployState::Failed, &format!("{name} failed: {cause}.")).await,
+            None if let Some(cell) = unreverted => {
+                let outcome = format!("CloudFormation is done, but {} still has changes made by hand.", cell.name);
+                self.end(DeployState::Failed, &outcome).await
+            }
             None if steps.iter().all(|it| it.state == StepState::Unchanged) => {
                 self.end(DeployState::Succeeded, "CloudFormation found nothing to do.").await
             }

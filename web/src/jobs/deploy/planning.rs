@@ -29,7 +29,9 @@ impl Run<'_> {
                 return self.end(DeployState::Refused, &format!("Refused. {}.", first.message)).await;
             }
             if self.deploy.request.is_dry_run {
-                return self.end(DeployState::Previewed, "The gate has no objection, and this was a dry run.").await;
+                let verdict =
+                    if self.deploy.lacks_consent() { "It would need consent" } else { "The gate has no objection" };
+                return self.end(DeployState::Previewed, &format!("{verdict}, and this was a dry run.")).await;
             }
             if let Some(name) = &self.deploy.plan.digest {
                 self.share_snapshot(name).await?;
@@ -157,7 +159,11 @@ impl Run<'_> {
         }
         let [row] = rows[..] else {
             let all: Vec<&str> = report.assemblies.iter().map(|it| &*it.path).collect();
-            bail!("the stacks are not in exactly one app of `{name}`. Choose one with --app: {}", all.join(", "));
+            let fault = match app.filter(|_| !report.assemblies.iter().any(|it| is_named(&it))) {
+                Some(app) => format!("`{name}` has no app at `{app}`"),
+                None => format!("the stacks are not in exactly one app of `{name}`"),
+            };
+            bail!("{fault}. Choose one with --app: {}", all.join(", "));
         };
         let row = row.clone();
         Ok((repo, report, row))
