@@ -102,6 +102,12 @@ def p95(url: str, table: Path) -> float:
     return float(dict(csv.reader(table.read_text().splitlines()))["95"])
 
 
+def sweep(site: str, table: Path) -> dict[str, float]:
+    """Each list's median p95 of three rounds, so that a neighbour's burst spoils none."""
+    rounds = [{path: p95(site + path, table) for path in paths(site)} for _ in range(3)]
+    return {path: median(it[path] for it in rounds) for path in rounds[0]}
+
+
 def time_alone(url: str) -> float | None:
     """In milliseconds, for one client. None where the list has no such filter."""
     times = []
@@ -138,11 +144,10 @@ def measure(record: Record, table: Path) -> dict[str, list[float]]:
         print(f"{len(record.repositories)} repositories: {before:.1f} MB, and {record.megabytes():.1f} after 5 rescans")
         time_filters(site)
         p95(site + "findings", table)
-        times = {path: [p95(site + path, table)] for path in paths(site)}
+        at_rest = sweep(site, table)
         with record.scanning():
-            for path, own in times.items():
-                own.append(p95(site + path, table))
-        return times
+            scanning = sweep(site, table)
+        return {path: [at_rest[path], scanning[path]] for path in at_rest}
 
 
 def compare_lists(binary: Path, small: Path, large: Path) -> None:

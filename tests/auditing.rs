@@ -29,7 +29,7 @@ fn owned_fleet() -> Fleet {
     fleet.write("mono/.github/CODEOWNERS", "\u{feff}# Teams\r\n/pay/ @acme/pay\r\n");
     fleet.write(
         "cdkfleet.toml",
-        "[jobs]\ndrift_every = 'never'\n[[repo]]\npath = 'mono'\nteam = 'platform'\n[[account]]\nid = '222222222222'\nname = 'prod'\nregions = ['eu-west-1']\n",
+        "[retention]\nhistory = 'never'\n[jobs]\ndrift_every = 'never'\n[[repo]]\npath = 'mono'\nteam = 'platform'\n[[account]]\nid = '222222222222'\nname = 'prod'\nregions = ['eu-west-1']\n",
     );
     fleet
 }

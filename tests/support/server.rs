@@ -124,6 +124,15 @@ impl Server {
         [&mut kept, &mut counted].into_iter().for_each(|it| it.retain(|_, amount| *amount > 0));
         assert_eq!(kept, counted);
 
+        let overview = self.api("overview");
+        for total in ["assemblies", "stacks", "unchecked"] {
+            assert_eq!(overview[total], all(&format!("{total}?")).len(), "{total}");
+        }
+        assert_eq!(overview["repositories"], all("repos?").len());
+        for severity in ["critical", "high", "medium", "low"] {
+            assert_eq!(overview[severity], all(&format!("findings?waived=false&severity={severity}&")).len());
+        }
+
         let (cells, page) = (all("drift?"), self.page("/drift"));
         for state in cells.iter().map(|it| it["state"].as_str().unwrap()) {
             let count = cells.iter().filter(|it| it["state"] == state).count();

@@ -19,6 +19,8 @@ use crate::store::{Identity, Role};
 const COOKIE: &str = "cdkfleet_session";
 const MAX_FORM_BYTES: usize = 256 << 10;
 
+static EXPIRING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     /// Holds nothing of the fleet.
@@ -139,7 +141,10 @@ async fn permit(State((app, access)): State<(App, Access)>, mut request: Request
         None if access == Access::Read && !is_change && app.is_local && !app.context.store.has_users().await? => {}
         None => return Err(Error::NotSignedIn),
     }
-    app.context.store.expire_waivers().await?;
+    // One request at a time sees to this for all.
+    if let Ok(_turn) = EXPIRING.try_lock() {
+        app.context.store.expire_waivers().await?;
+    }
     Ok(next.run(request).await)
 }
 

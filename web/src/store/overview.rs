@@ -73,16 +73,13 @@ impl Store {
                   -- A few hundred points are enough for any chart: the last of each group stands for it.
                   trend AS (SELECT DISTINCT ON (tile) * FROM (SELECT *, ntile(300) OVER (ORDER BY at) AS tile FROM recent) tiled
                             ORDER BY tile, at DESC)
-             SELECT to_json(totals) FROM (
-                 SELECT count(*) FILTER (WHERE NOT is_environment) AS repositories, min(scanned_at) AS oldest_scan,
-                     coalesce(sum(assemblies), 0) AS assemblies, coalesce(sum(stacks), 0) AS stacks,
-                     coalesce(sum(stale_exports), 0) AS stale_exports, coalesce(sum(unchecked), 0) AS unchecked,
-                     coalesce(sum(critical), 0) AS critical, coalesce(sum(high), 0) AS high,
-                     coalesce(sum(medium), 0) AS medium, coalesce(sum(low), 0) AS low,
-                     coalesce(sum(unconfirmed), 0) AS unconfirmed, coalesce(sum(waived), 0) AS waived,
-                     (SELECT coalesce(json_agg(by_rule ORDER BY findings DESC, rule), '[]') FROM by_rule) AS rules,
-                     (SELECT coalesce(json_agg(trend ORDER BY at), '[]') FROM trend) AS trend
-                 FROM repositories) totals",
+             SELECT jsonb_object_agg(name, coalesce(amount, 0)) || jsonb_build_object(
+                 'oldest_scan', (SELECT min(scanned_at) FROM repositories),
+                 'rules', (SELECT coalesce(json_agg(by_rule ORDER BY findings DESC, rule), '[]') FROM by_rule),
+                 'trend', (SELECT coalesce(json_agg(trend ORDER BY at), '[]') FROM trend))
+             FROM unnest('{repositories, assemblies, stacks, stale_exports, unchecked,
+                           critical, high, medium, low, unconfirmed, waived}'::text[]) name
+             LEFT JOIN (SELECT name, amount FROM fleet_tallies WHERE kind = 'fleet') totals USING (name)",
         );
         let Json::<Overview>(mut overview) = query.fetch_one(&self.readers).await?;
         overview.rules.sort_by_key(|count| std::cmp::Reverse(count.severity));

@@ -17,6 +17,11 @@ pub async fn refresh(connection: &mut PgConnection, repos: &[String]) -> sqlx::R
                 CASE WHEN is_counted THEN severity WHEN state = 'open' THEN 'waived' ELSE state END, count(DISTINCT id)
                 FROM findings, unnest(owners) owner WHERE repo = ANY($1) AND state <> 'fixed' GROUP BY 1, 3, 4
             UNION ALL SELECT name, 'owner', unnest(owners), 'unchecked', unchecked FROM repositories WHERE name = ANY($1)
+            UNION ALL SELECT name, 'fleet', total, '', amount FROM repositories, LATERAL (VALUES
+                    ('repositories', (NOT is_environment)::integer), ('assemblies', assemblies), ('stacks', stacks),
+                    ('stale_exports', stale_exports), ('unchecked', unchecked), ('critical', critical), ('high', high),
+                    ('medium', medium), ('low', low), ('unconfirmed', unconfirmed), ('waived', waived)) own (total, amount)
+                WHERE name = ANY($1) AND amount > 0
             UNION ALL SELECT repo, 'assemblies.cdk_version', coalesce(cdk_version, ''), '', count(*)
                 FROM assemblies WHERE repo = ANY($1) GROUP BY 1, 3
             UNION ALL SELECT repo, 'cells.state', state, '', count(*) FROM cells WHERE repo = ANY($1) GROUP BY 1, 3),
