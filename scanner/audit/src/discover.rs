@@ -108,16 +108,15 @@ fn visit(root: &Path, directory: &Path, entries_seen: &AtomicUsize) -> (Discover
             return (found, subdirectories);
         }
     };
-    let kind_of = |name: &str| listing.kind_of(name);
-    let has_app = kind_of("cdk.json").is_some_and(|kind| !kind.is_dir());
+    let has_app = listing.kind_of("cdk.json").is_some_and(|kind| !kind.is_dir());
     // The CDK stamps each assembly with a file called cdk.out, which outlasts a damaged manifest.
-    let is_stamped = kind_of("cdk.out").is_some_and(|kind| kind.is_file())
+    let is_stamped = listing.kind_of("cdk.out").is_some_and(|kind| kind.is_file())
         && !has_app
         && listing.entries.iter().any(|(name, _)| name.as_encoded_bytes().ends_with(b".template.json"));
-    if is_stamped || (kind_of("manifest.json").is_some() && has_assembly_manifest(directory)) {
+    if is_stamped || (listing.kind_of("manifest.json").is_some() && has_assembly_manifest(directory)) {
         return as_assembly();
     }
-    if directory != root && (kind_of("pyvenv.cfg").is_some() || kind_of("conda-meta").is_some()) {
+    if directory != root && (listing.kind_of("pyvenv.cfg").is_some() || listing.kind_of("conda-meta").is_some()) {
         return (found, subdirectories);
     }
     if has_app {

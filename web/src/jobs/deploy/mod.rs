@@ -64,7 +64,7 @@ pub async fn advance(context: &Arc<Context>, id: i64) -> Result<()> {
             _ if run.deploy.is_over => return run.tidy().await,
             DeployState::Planning => run.plan().await,
             DeployState::Running => run.execute().await,
-            _ if run.deploy.expires_at < Utc::now() => {
+            _ if run.deploy.state_by_now() == DeployState::Expired => {
                 run.end(DeployState::Expired, "It was not approved in time.").await
             }
             _ => return Ok(()),
