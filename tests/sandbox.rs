@@ -83,18 +83,45 @@ fn code_is_stopped_at_each_limit() {
 }
 
 #[test]
+fn what_one_app_leaves_on_disk_fails_no_other_app_of_its_workspace() {
+    let fleet = Fleet::new();
+    let apps = [
+        ("a-too-large", "for n in 1 2 3; do head -c 9000000 /dev/zero > $n; done"),
+        ("b-after-it", "true"),
+        ("c-over-half", "head -c 12000000 /dev/zero > /tmp/c"),
+        ("d-over-half", "head -c 12000000 /dev/zero > d"),
+        ("e-stopped", "touch ../half-built; yes"),
+        ("f-after-it", "test ! -e ../half-built"),
+    ];
+    for (name, script) in apps {
+        fleet.scripted_app(&format!("r/{name}")).stack(name, template(&[]));
+        fleet.script(&format!("r/{name}"), &format!(r#"{script} && cp -R site-packages/. "$CDK_OUTDIR""#));
+    }
+    fleet.commit("r");
+    fleet.configure(&fleet.entry("r"), "disk = '20 MB'\noutput = '1 MB'");
+    fleet.report(&["scan"]);
+    let server = fleet.serve(&[]);
+    assert_says(&server.items("syntheses")[0]["failure"], "`disk` under [sandbox]");
+    assert_eq!(column(&server.items("stacks"), "name"), ["b-after-it", "c-over-half", "d-over-half", "f-after-it"]);
+}
+
+#[test]
 fn code_that_would_run_forever_is_stopped_with_all_that_it_started() {
     let fleet = Fleet::new();
     let marker = format!("1000.{}", free_port());
     let syntheses = run_in_both_phases(
         &fleet,
         &[("spin", &format!("trap '' TERM; setsid sleep {marker} & while :; do :; done"))],
-        "timeout = '1s'",
+        "timeout = '5s'",
     );
     assert_eq!(column(&syntheses, "failure").iter().filter(|it| it.contains("`timeout` under [sandbox]")).count(), 2);
     let commands =
         std::fs::read_dir("/proc").unwrap().flatten().filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
     assert_eq!(commands.filter(|it| String::from_utf8_lossy(it).contains(&marker)).count(), 0);
+
+    let saved =
+        succeed(std::process::Command::new("find").arg(fleet.path(".data/repos")).args(["-name", "synthesis.json"]));
+    assert_eq!(saved, "", "a timeout is tried again");
 }
 
 #[test]

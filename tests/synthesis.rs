@@ -267,3 +267,26 @@ fn an_app_sees_its_branch_and_its_committed_packages() {
         &format!("\nmain\n{commit}\ncommitted\n"),
     );
 }
+
+#[test]
+fn network_trouble_in_a_nested_package_fails_only_its_own_app_and_shows_no_secret() {
+    let (mut fleet, token) = (Fleet::new(), format!("ghp_{}", "a1B2".repeat(9)));
+    for app in ["a", "b"] {
+        fleet.scripted_app(&format!("r/{app}")).stack(app, template(&[]));
+    }
+    fleet.write("r/a/handler/package.json", json!({"dependencies": {"lib": "1"}}).to_string());
+    let npm = fleet.write("bin/npm", format!("#!/bin/sh\necho 'npm error network ECONNRESET with {token}'; exit 1"));
+    succeed(Command::new("chmod").arg("+x").arg(npm));
+    fleet.commit("r");
+    let bin = fleet.path("bin").display().to_string();
+    fleet.write("cdkfleet.toml", format!("{}[sandbox]\nread_only = ['{bin}']\nenv.PATH = '{bin}'", fleet.entry("r")));
+    fleet.env.push(("PATH".to_owned(), format!("{bin}:{}", std::env::var("PATH").unwrap())));
+    let server = fleet.serve(&[]);
+    let mut jobs = String::new();
+    eventually("the scan is to be retried", || {
+        jobs = server.items("jobs?kind=scan").to_string();
+        jobs.contains("ECONNRESET")
+    });
+    assert!(!jobs.contains(&token), "{jobs}");
+    assert_eq!(column(&server.items("stacks"), "id"), ["b"]);
+}

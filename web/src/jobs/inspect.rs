@@ -132,7 +132,9 @@ pub fn with_assembly<T>(
             app.settings.variant() == row.variant && lacked(repo, &left_out).is_none(),
             "the app's settings or submodules have changed; scan again"
         );
-        synthesis.failure.map_or(Ok(()), |it| Err(anyhow::anyhow!("synthesis failed: {}", it.cause)))?;
+        synthesis
+            .failure
+            .map_or(Ok(()), |it| Err(anyhow::anyhow!("synthesis failed: {}", cdkfleet_audit::redact(&it.cause))))?;
         ensure!(synthesis.unbundled_in.is_none(), "the app needs Docker to bundle, so it is audit-only");
         take(&synthesizer.assembly_of(app))
     })
@@ -230,8 +232,9 @@ fn examine(
             unpinned: synthesis.unpinned,
             unbundled_in: synthesis.unbundled_in,
         };
-        let own = match &synthesis.failure {
-            Some(failure) => fresh.failed(&repo.name, &cdkfleet_audit::redact(&failure.cause)),
+        let failure = synthesis.failure.map(|it| Failure { cause: cdkfleet_audit::redact(&it.cause), ..it });
+        let own = match &failure {
+            Some(failure) => fresh.failed(&repo.name, &failure.cause),
             None => fresh.audit(&repo.name, &synthesizer.assembly_of(app), &options),
         };
         syntheses.push(SynthesisRow {
@@ -239,16 +242,16 @@ fn examine(
             assembly: fresh.shown_as,
             commit: commit.clone(),
             last_whole: commit.clone().filter(|_| own.report.assemblies.iter().all(|it| it.status == Status::Ok)),
-            failure: synthesis.failure.as_ref().map(|it| cdkfleet_audit::redact(&it.cause)),
+            failure: failure.as_ref().map(|it| it.cause.clone()),
             log: cdkfleet_audit::redact(&synthesis.log),
             versions: synthesis.versions,
         });
-        troubles.extend(synthesis.failure.filter(|it| it.outlook != Outlook::Lasting));
+        troubles.extend(failure.filter(|it| it.outlook != Outlook::Lasting));
         audit.append(own);
     }
-    attribute(&mut audit, repo, checkout)?;
     let inputs = (troubles.is_empty() && left_out.is_empty()).then(|| state.inputs.clone());
     left_out.into_iter().for_each(|(path, reason)| audit.append(RepoAudit::unchecked(&repo.name, &path, reason)));
+    attribute(&mut audit, repo, checkout)?;
     Ok(Built {
         results: Results { audit, commit: commit.clone(), inputs, apps: present, syntheses, pushed: None },
         troubles,

@@ -106,10 +106,7 @@ pub fn of_install(directory: &str, finished: &Finished) -> Failure {
             None if NETWORK_TROUBLE.is_match(&finished.log) => {
                 Failure { outlook: Outlook::Passing, ..explain(finished, "The network may be at fault") }
             }
-            // A slow registry is as likely as an install that never ends.
-            None if matches!(finished.ending, Ending::PastLimit("timeout", _)) => {
-                Failure { outlook: Outlook::OfMachine, cause: finished.ending.to_string() }
-            }
+
             None => explain(finished, "Set `install` for this app in a [[repo.app]]"),
         };
     Failure { cause: format!("installing in {directory} failed: {cause}"), outlook }
@@ -130,8 +127,13 @@ pub fn could_not_bundle(finished: &Finished) -> bool {
 }
 
 fn explain(finished: &Finished, general_advice: &str) -> Failure {
-    if !matches!(finished.ending, Ending::Exited(_)) {
-        return Failure::lasting(finished.ending.to_string());
+    match finished.ending {
+        Ending::Exited(_) => {}
+        // A busy machine or a slow registry is as likely as a command that never ends.
+        Ending::PastLimit("timeout", _) => {
+            return Failure { outlook: Outlook::OfMachine, cause: finished.ending.to_string() };
+        }
+        _ => return Failure::lasting(finished.ending.to_string()),
     }
     // Node prints the error above its trace, and Python below.
     let mut errors = ERROR_LINE.find_iter(&finished.log).map(|it| it.as_str());

@@ -48,12 +48,6 @@ impl Plan {
         node::add_nested(checkout, &directory, &mut plan);
         Ok(plan)
     }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.is_unpinned |= other.is_unpinned;
-        let added: Vec<Step> = other.nested.into_iter().filter(|step| !self.nested.contains(step)).collect();
-        self.nested.extend(added);
-    }
 }
 
 pub fn online_step(checkout: &Path, directory: &Path, script: String) -> Step {
