@@ -19,6 +19,8 @@ CREATE TABLE repositories (
     digest text,
     scanned_at timestamptz,
     previous_scan_at timestamptz,
+    -- Whether the configuration changed the rules of the last successful scan.
+    has_own_rules boolean NOT NULL DEFAULT false,
     -- Why the latest scan failed, if it did.
     failure text,
     -- Totals that the lists sort by, refreshed in the transaction that changes them.
@@ -155,7 +157,7 @@ CREATE TABLE unchecked (
 
 -- Where a finding's absence proves nothing.
 CREATE TABLE blind_spots (
-    repo text, path text NOT NULL, stack text, may_hide_stacks boolean NOT NULL,
+    repo text, path text NOT NULL, stack text, may_hide_stacks boolean NOT NULL, owners text[] NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 

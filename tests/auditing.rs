@@ -35,7 +35,8 @@ fn owned_fleet() -> Fleet {
 }
 
 fn as_auditor(fleet: &Fleet) -> Server {
-    let mut server = fleet.serve(&["mono"]);
+    // Without the schedule, whose job comes and goes.
+    let mut server = fleet.serve(&["mono", "--kinds", "scan"]);
     server.use_token(&fleet.token("audit", &["--role", "auditor"]));
     server
 }
@@ -224,6 +225,9 @@ fn a_baseline_fails_only_on_new_findings_whatever_the_checkout_is_called() {
     assert_eq!(["New", "Old"].map(|it| row(&report["findings"], "resource", it)["in_baseline"] == true), [false, true]);
     fleet.run(&["check", "head", "--baseline", "base.json", "--fail-on", "high"]).exits(0);
     assert_valid_sarif(&fleet.run(&["check", "head", "--baseline", "base.json", "--format", "sarif"]).stdout);
+    fleet.app("copy").stack("Api", volumes(&["Old"]));
+    let report = fleet.report(&["check", "base", "copy", "--baseline", "base.json"]);
+    assert_eq!(["base", "copy"].map(|it| row(&report["findings"], "repo", it)["in_baseline"] == true), [true, false]);
     assert_says(fleet.run(&["check", "head", "--baseline", "head/cdk.json"]).exits(2).stderr, "is not a report");
 }
 
@@ -328,4 +332,39 @@ fn the_fleets_totals_follow_every_kind_of_change() {
     assert_eq!(platform(), [1, 0, 2, 0, 0]);
     assert_eq!(column(&server.items("owners"), "name"), ["platform"]);
     assert_says(server.page("/apps"), "1 app<");
+}
+
+#[test]
+fn a_team_sees_its_parts_that_could_not_be_read_and_not_what_it_has_handed_over() {
+    let fleet = Fleet::new();
+    fleet.app("mono/pay").stack("Pay", volumes(&["Ledger"]));
+    fleet.script("mono/billing", "false");
+    fleet.write("mono/net/vpc.template.json", r#"{"Resources": {"Vpc": {"Type": "AWS::EC2::VPC""#);
+    fleet.write("mono/CODEOWNERS", "/pay/ @pay\n/billing/ @billing\n/net/*.json @net");
+    let scan = |team: &str| {
+        fleet.write("cdkfleet.toml", format!("[[repo]]\npath = 'mono'\nteam = '{team}'"));
+        fleet.report(&["scan"]);
+    };
+    scan("first");
+    let server = fleet.serve(&["--kinds", "webhook"]);
+    let owners = || column(&server.items("owners"), "name");
+    assert_eq!(owners(), ["@billing", "@net", "@pay", "first"]);
+    assert_says(server.page("/report?owner=@billing"), "billing/cdk.out");
+    scan("second");
+    assert_eq!(owners(), ["@billing", "@net", "@pay", "second"]);
+
+    fleet.app("mono/pay").stack("Pay", volumes(&[]));
+    fleet.write("mono/CODEOWNERS", "* @all");
+    scan("second");
+    assert_eq!(owners(), ["@all", "second"]);
+    server.assert_totals_add_up();
+
+    let log = server.page("/api/v1/findings?state=all&format=sarif");
+    assert_valid_sarif(&log);
+    assert_eq!(column(&serde_json::from_str::<Value>(&log).unwrap()["runs"][0]["results"], "kind"), ["pass"]);
+
+    fleet.remove("mono/CODEOWNERS");
+    std::os::unix::fs::symlink("../cdkfleet.toml", fleet.path("mono/CODEOWNERS")).unwrap();
+    scan("second");
+    assert_eq!(column(&server.items("unchecked?owner=@all"), "path"), ["CODEOWNERS"]);
 }

@@ -475,3 +475,25 @@ fn without_an_account_aws_is_never_called_and_with_one_the_schedule_calls_it() {
         [&format!("arn:aws-cn:iam::{ACCOUNT}:role/audit"), "x", "from-profile"]
     );
 }
+
+#[test]
+fn nothing_stays_in_sync_once_the_last_account_is_removed() {
+    let (fleet, aws) = with_aws("");
+    fleet.app("r").stack("Api", template(&["+name"])).stack("New", template(&["<name"]));
+    aws.deploy("Api", template(&["+name"]));
+    assert_eq!(found(&drift(&fleet, &["r"])), ["stack-not-deployed New"]);
+    fleet.write("cdkfleet.toml", "[jobs]\ndrift_every = '1ms'");
+    let server = fleet.serve(&[]);
+    eventually("a pass has run", || column(&server.items("exports"), "live") == ["unknown"]);
+    assert_eq!(fleet.sql("SELECT DISTINCT state FROM cells"), "unknown");
+    drop(server);
+    let server = fleet.serve(&["--kinds", "webhook"]);
+    assert_says(server.items("unchecked"), "no longer configured");
+
+    [ACCOUNT, OTHER].iter().for_each(|it| drop(fleet.run(&["forget", &format!("aws:{it}/eu-west-1")]).exits(0)));
+    for list in ["drift", "unchecked", "references", "findings?state=all"] {
+        assert_eq!(server.items(list), json!([]), "{list}");
+    }
+    server.assert_totals_add_up();
+    assert_says(fleet.run(&["drift"]).exits(2).stderr, "no [[account]]");
+}

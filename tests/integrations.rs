@@ -167,6 +167,8 @@ fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
         ["list_findings", {"severty": "high"}],
         ["list_findings", {"rule": "open-prot"}],
         ["list_findings", {"rule": "validation"}],
+        ["list_findings", {"repo": "shpo"}],
+        ["list_findings", {"repo": "shop", "rule": "open-port"}],
     ]);
     for args in [&["mcp", "shop"][..], &["mcp", "--server", &server.url]] {
         let (tools, answers) = ask(&fleet, args, calls.clone());
@@ -185,8 +187,11 @@ fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
         assert_says(&answers[4]["error"], "no parameter `severty`");
         assert_says(&answers[5]["error"], "must be a rule's id");
         assert_eq!(column(&answers[6]["items"], "rule"), ["validation:no-queues"]);
+        assert_says(&answers[7]["error"], "repo");
+        assert_eq!((&answers[8]["items"], &answers[8]["has_more_unchecked"]), (&json!([]), &json!(false)));
     }
     fleet.write("shop/cdk.out/Old.template.json", "{");
+    (0..60).for_each(|it| fleet.script(&format!("shop/unbuilt-{it}"), "false"));
     fleet.report(&["scan", "shop"]);
     let (_, answers) =
         ask(&fleet, &["mcp", "--server", &server.url], json!([["list_findings", {"rule": "stale-export"}]]));
@@ -194,6 +199,7 @@ fn an_mcp_client_gets_a_leftovers_export_flagged_and_none_of_its_resources() {
         (&answers[0]["items"], column(&answers[0]["unconfirmed"], "rule")),
         (&json!([]), vec!["stale-export".to_owned()])
     );
+    assert_eq!(["has_more_unchecked", "has_more_unconfirmed"].map(|it| answers[0][it].clone()), [true, false]);
     assert!(!fleet.path(".unused").exists());
 }
 

@@ -176,3 +176,18 @@ fn the_first_admin_signs_up_and_follows_a_scan_in_the_browser() {
     assert_says(browser.text("tbody"), "scan.request");
     browser.screenshot("audit");
 }
+
+#[test]
+fn a_scan_that_ends_after_its_repository_has_left_the_fleet_does_not_hide_that() {
+    let fleet = Fleet::new();
+    gated(&fleet, &["shop"], "");
+    let server = fleet.serve(&["--kinds", "webhook"]);
+    let mut scan = Process(fleet.command(&["scan"]).stdout(Stdio::null()).spawn().unwrap());
+    eventually("it is registered", || server.items("repos") != serde_json::json!([]));
+    fleet.app("other").stack("Web", template(&[]));
+    fleet.write("later.toml", "[[repo]]\npath = 'other'");
+    fleet.run(&["scan", "--config", "later.toml"]).exits(0);
+    fleet.write("gate/open", "");
+    scan.0.wait().unwrap();
+    assert_says(server.items("unchecked?repo=shop"), "no longer configured");
+}

@@ -87,10 +87,12 @@ impl System {
         }
     }
 
+    fn is_busy(&self) -> bool {
+        column(&self.ask("GET", "jobs")["items"], "kind").iter().any(|it| it != "schedule")
+    }
+
     fn settle(&self) {
-        eventually("no job is left", || {
-            column(&self.ask("GET", "jobs")["items"], "kind").iter().all(|it| it == "schedule")
-        });
+        eventually("no job is left", || !self.is_busy());
     }
 
     fn deploy_reaches(&self, id: &Value, state: &str) -> Value {
@@ -112,7 +114,7 @@ fn random_kills_lose_nothing_close_nothing_and_deploy_nothing_twice() {
         let mut strike = |system: &mut System, longest: u64| {
             let delay = Duration::from_millis(random.u64(0..longest));
             std::thread::sleep(delay);
-            let is_busy = system.ask("GET", "jobs")["items"] != json!([]);
+            let is_busy = system.is_busy();
             eprintln!("round {round}: task {task}, {victim} after {delay:?}, busy: {is_busy}");
             interrupted += usize::from(is_busy);
             system.kill(victim);
@@ -157,6 +159,7 @@ fn random_kills_lose_nothing_close_nothing_and_deploy_nothing_twice() {
         assert_eq!(system.ask("GET", "unchecked")["items"], json!([]));
     }
     eprintln!("{interrupted} kills came while jobs were under way");
+    assert!(interrupted > 0, "the delays are too long for this machine");
 
     let executed: Vec<String> = system
         .it

@@ -181,6 +181,42 @@ fn the_earlier_validation_report_is_read_too() {
 }
 
 #[test]
+fn violations_of_the_app_or_a_stage_are_reported_once_and_those_of_a_deleted_stack_never() {
+    let fleet = Fleet::new();
+    let violation = |rule: &str, paths: &[&str]| {
+        let constructs: Vec<_> = paths.iter().map(|it| json!({"constructPath": it})).collect();
+        json!({"ruleName": rule, "description": "Banned.", "violatingConstructs": constructs})
+    };
+    let violations = [
+        violation("none", &[]),
+        violation("app", &[""]),
+        violation("stage", &["Prod"]),
+        violation("gone", &["Old/Queue"]),
+    ];
+    let app = fleet.app("shop").stack("Api", template(&[])).stack("Web", template(&[]));
+    let app = app.file("validation-report.json", json!({"pluginReports": [{"violations": violations}]}));
+    app.stage("Prod").stack("Data", template(&[])).stack("Jobs", template(&[]));
+    let report = fleet.check("shop");
+    assert_eq!(rules(&report), ["validation:app", "validation:none", "validation:stage"]);
+    assert_says(&row(&report["findings"], "rule", "validation:stage")["stack"], "Prod/");
+}
+
+#[test]
+fn a_scan_without_the_configuration_closes_none_of_its_findings() {
+    let fleet = Fleet::new();
+    fleet.app("shop").stack("Api", template(&["Queue"]));
+    fleet.write("named.guard", "rule named { Description exists }");
+    fleet.write("rules.toml", "[[guard]]\npath = 'named.guard'\n");
+    assert_eq!(rules(&fleet.report(&["scan", "shop", "--config", "rules.toml"])), ["guard:named"]);
+    assert_says(fleet.run(&["scan", "shop"]).exits(2).stderr, "--config");
+    assert_eq!(rules(&fleet.report(&["report"])), ["guard:named"]);
+
+    fleet.write("rules.toml", "");
+    assert_eq!(fleet.report(&["scan", "shop", "--config", "rules.toml"])["findings"], json!([]));
+    fleet.run(&["scan", "shop", "--fail-on-unchecked"]).exits(0);
+}
+
+#[test]
 fn guard_rules_come_from_the_configuration_and_spare_leftovers() {
     let fleet = Fleet::new();
     let mut body = template(&["Plain", "Sealed"]);

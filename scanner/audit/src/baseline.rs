@@ -32,10 +32,10 @@ impl Baseline {
         Ok(Self { by_repo })
     }
 
-    /// `finding` must still have its plain fingerprint.
-    pub(crate) fn has(&self, finding: &Finding) -> bool {
+    /// `finding` must still have its plain fingerprint. `is_alone` says that its repository is the only one checked.
+    pub(crate) fn has(&self, finding: &Finding, is_alone: bool) -> bool {
         // The base branch is usually checked out under another name, so a baseline of one repository is this one's.
-        let only = self.by_repo.iter().next().filter(|_| self.by_repo.len() == 1);
+        let only = self.by_repo.iter().next().filter(|_| is_alone && self.by_repo.len() == 1);
         self.by_repo.get_key_value(&finding.repo).or(only).is_some_and(|(repo, known)| {
             known.contains(&finding.fingerprint) || known.contains(&fingerprint(&[&finding.fingerprint, repo]))
         })

@@ -6,6 +6,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::Path;
 
+use crate::assembly::validation::Construct;
 use crate::assembly::{Assembly, Stack};
 use crate::discover::read_in;
 use crate::document::ReadError;
@@ -95,7 +96,8 @@ fn add_violations(assembly: &Assembly, (stack, at): (&Stack, usize), review: &mu
     for (plugin, violation) in
         assembly.validation.plugins.iter().flat_map(|plugin| plugin.violations.iter().map(move |it| (plugin, it)))
     {
-        for construct in &violation.violating_constructs {
+        let of_app = violation.violating_constructs.is_empty().then(Construct::default);
+        for construct in violation.violating_constructs.iter().chain(&of_app) {
             let path = construct.construct_path.as_deref().unwrap_or_default().trim_start_matches('/');
             let resource = construct.logical_id().filter(|it| !it.is_empty());
             let holds = |it: &Template| resource.is_some_and(|id| it.resources.contains_key(id));
@@ -104,14 +106,19 @@ fn add_violations(assembly: &Assembly, (stack, at): (&Stack, usize), review: &mu
                 Some(name) => {
                     stack.templates.iter().any(|it| it.template.document.name.rsplit('/').next() == Some(name))
                 }
-                None => paths::is_within(path, &stack.id),
+                // One about the app or a Stage goes to the first stack in that.
+                None => {
+                    let is_below = |it: &&Stack| path.is_empty() || paths::is_within(&it.id, path);
+                    paths::is_within(path, &stack.id)
+                        || assembly.stacks.iter().find(is_below).is_some_and(|it| it.id == stack.id)
+                }
             };
             let holders = || stack.templates.iter().filter(|it| holds(&it.template)).count();
             let is_named = construct.template_name().map_or(at == 0, |name| Some(name) == own_name);
             if !is_in_stack || !(if holders() == 1 { holds(template) } else { is_named }) {
                 continue;
             }
-            let subject = resource.unwrap_or(path);
+            let subject = resource.unwrap_or(if path.is_empty() { "App" } else { path });
             let message = format!(
                 "{} reports for `{subject}`: {}",
                 plugin.name(),

@@ -69,6 +69,8 @@ pub struct BlindSpot {
     pub stack: Option<String>,
     /// Whether whole stacks may be hidden there, and not just parts of known ones.
     pub may_hide_stacks: bool,
+    /// Empty inside an assembly, whose row has them.
+    pub owners: Vec<String>,
 }
 
 impl Placement {
@@ -104,7 +106,12 @@ impl RepoAudit {
         inventory.add_unchecked(path, reason);
         Self {
             report: inventory.report,
-            blind_spots: vec![BlindSpot { path: path.to_owned(), stack: None, may_hide_stacks: true }],
+            blind_spots: vec![BlindSpot {
+                path: path.to_owned(),
+                stack: None,
+                may_hide_stacks: true,
+                owners: Vec::new(),
+            }],
             ..Self::default()
         }
     }
@@ -156,6 +163,7 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
 
 /// Joins the audits of several repositories, and adds the findings that span them.
 pub fn check_fleet(audits: Vec<RepoAudit>, baseline: Option<&crate::Baseline>) -> Report {
+    let is_alone = audits.len() == 1;
     // Sorting the parts on every core leaves little for the sort of the whole.
     let mut report = Report::joined(audits.into_par_iter().map(|audit| audit.report).update(Report::sort).collect());
     report.findings.extend(rules::judge_references(&report.exports, &report.imports));
@@ -165,7 +173,7 @@ pub fn check_fleet(audits: Vec<RepoAudit>, baseline: Option<&crate::Baseline>) -
     report.sort();
     let mut taken = HashSet::new();
     for finding in &mut report.findings {
-        finding.in_baseline = baseline.map(|it| it.has(finding));
+        finding.in_baseline = baseline.map(|it| it.has(finding, is_alone));
         if !taken.insert(finding.fingerprint.clone()) {
             finding.fingerprint = finding.qualified_fingerprint();
         }
@@ -240,6 +248,7 @@ fn blind_spots(assembly: &Assembly) -> Vec<BlindSpot> {
         path: path.clone(),
         stack,
         may_hide_stacks,
+        owners: Vec::new(),
     };
     let whole = assembly.unverified.iter().map(|_| spot(&assembly.path, None, true));
     let stages = assembly.unloaded_stages.iter().map(|stage| spot(&assembly.path, Some(stage.name.clone()), true));

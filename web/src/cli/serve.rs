@@ -9,10 +9,10 @@ use clap::{Args, ValueEnum};
 use tokio::net::TcpListener;
 
 use super::{Global, actor, complain, output};
-use crate::http;
 use crate::jobs::fleet::{self, Arguments, Chosen};
 use crate::jobs::scan;
 use crate::jobs::worker::{Kind, Stop, work};
+use crate::{config, http};
 
 #[derive(Args)]
 pub struct Serve {
@@ -40,6 +40,8 @@ impl Serve {
             .with_context(|| format!("cannot listen on {}; choose another address with --listen", self.listen))?;
         let (address, arguments) = (listener.local_addr()?, Arguments::parse(&self.repos)?);
         let context = global.context(&arguments).await?;
+        let unset = context.config.integration_secrets().filter_map(|it| config::secret(it).err());
+        unset.for_each(|cause| tracing::warn!("{cause}"));
         let Chosen { repos, failures } = fleet::named(&context, &actor(), &arguments).await?;
         // Loading takes moments, so the first page shows its results. Cloning and synthesis show their progress instead.
         let (loaded, queued): (Vec<_>, Vec<_>) = repos.into_iter().partition(|repo| scan::only_loads(repo).is_some());

@@ -49,6 +49,15 @@ pub struct Config {
     trusted: Vec<String>,
 }
 
+/// What the configuration does to the rules.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RuleSet {
+    /// There is no file, which may be a mistake.
+    Unknown,
+    Standard,
+    Own,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Checks {
@@ -168,6 +177,14 @@ impl Config {
             trusted_accounts: &self.trusted,
             guard: &self.guard_rules,
             today: chrono::Utc::now().date_naive().to_string(),
+        }
+    }
+
+    pub fn rule_set(&self) -> RuleSet {
+        match self.guard.is_empty() && self.trusted.is_empty() && self.checks.allowed_destinations.set().is_empty() {
+            false => RuleSet::Own,
+            true if self.is_from_file => RuleSet::Standard,
+            true => RuleSet::Unknown,
         }
     }
 

@@ -83,7 +83,8 @@ impl Encoder {
         match self.format {
             Format::Json => self.out.extend(format!("{}\n{row}", if is_first { "" } else { "," }).bytes()),
             Format::Sarif if self.list == "findings" => {
-                self.out.extend(self.sarif.finding(&serde_json::from_value::<Finding>(row)?).bytes())
+                let state = cell(&row["state"]);
+                self.out.extend(self.sarif.finding(&serde_json::from_value::<Finding>(row)?, &state).bytes())
             }
             Format::Sarif => self.out.extend(self.sarif.row(&self.list, row).bytes()),
             Format::Csv => {

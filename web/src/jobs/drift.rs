@@ -35,11 +35,11 @@ impl TaskHandler for Drift {
 
 impl Drift {
     /// Queues the pass that is due, if any.
-    pub async fn schedule(Context { store, config, .. }: &Context) -> Result<()> {
+    pub async fn schedule(context @ Context { store, config, .. }: &Context) -> Result<()> {
         for (label, interval, deep) in
             [("drift", config.jobs.drift_every, false), ("deep drift", config.jobs.deep_every, true)]
         {
-            if interval.is_some() && !config.environments().is_empty() && store.is_due(label, interval).await? {
+            if interval.is_some() && has_work(context).await? && store.is_due(label, interval).await? {
                 store.request_drift(None, deep).await?;
                 store.reset_timer(label).await?;
             }
@@ -53,6 +53,11 @@ impl Drift {
         context.store.reset_timer("drift").await?;
         Ok(unknown)
     }
+}
+
+/// Once the last account has left the configuration, a pass must still mark what was read from it as unknown.
+async fn has_work(Context { store, config, .. }: &Context) -> Result<bool> {
+    Ok(!config.environments().is_empty() || (config.is_from_file && store.has_environments().await?))
 }
 
 /// Whether to run drift detection on the stack with this account, region and name.
@@ -69,7 +74,7 @@ pub async fn recheck(context: &Context, is_deep: Depth<'_>, progress: &ProgressB
 /// Reads every environment. The lock keeps a slower pass from recording older data after it.
 pub async fn read_all(context: &Context, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<(Lock, Vec<String>)> {
     let Context { store, config, .. } = context;
-    ensure!(!config.environments().is_empty(), NO_ACCOUNT);
+    ensure!(has_work(context).await?, NO_ACCOUNT);
     let (lock, aws) = (store.lock("aws:drift").await?, &Aws::new(&config.aws));
     // A configured repository that has never been scanned may own any stack.
     store.register("schedule", "config", &config.repos().cloned().collect::<Vec<_>>()).await?;

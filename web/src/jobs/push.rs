@@ -77,7 +77,7 @@ pub async fn receive(
     audit.attribute(&name, None, Ownership { team: team.as_deref(), source_link: None });
     let results =
         Results { audit, commit: label.commit, pushed: Some((label.repo, actor.to_owned())), ..Results::default() };
-    context.store.record_scans(vec![Finished::new(attempt, results)?]).await?;
+    context.store.record_scans(vec![Finished::new(attempt, results)?], context.config.rule_set()).await?;
     context.store.judge_fleet().await?;
     let report = context.store.report(Some(std::slice::from_ref(&name)), false).await?;
     Ok(Receipt {

@@ -109,7 +109,10 @@ async fn find(
 pub async fn record(context: &Context, Prepared { attempt, found }: Prepared) -> Result<Option<Shortfall>> {
     let store = &context.store;
     let save = async |finished: Box<Finished>| {
-        store.record_scans(vec![*finished]).await.context("the results could not be recorded")
+        store
+            .record_scans(vec![*finished], context.config.rule_set())
+            .await
+            .context("the results could not be recorded")
     };
     let troubles = match found {
         Ok(Found::Nothing(inputs)) => return Ok(store.record_skip(&attempt, &inputs).await.map(|()| None)?),

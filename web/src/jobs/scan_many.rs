@@ -100,7 +100,7 @@ async fn record_all(
                 let (repos, scans): (Vec<Repo>, Vec<Finished>) = batch.into_iter().unzip();
                 progress.inc(repos.len() as u64);
                 // One repository that cannot be recorded must not take the others with it.
-                if let Err(error) = context.store.record_scans(scans).await {
+                if let Err(error) = context.store.record_scans(scans, context.config.rule_set()).await {
                     tracing::debug!("a batch is recorded one by one, because {error}");
                     for repo in repos {
                         let prepared = prepare(context.clone(), repo, false, Follower::new(|_| {})).await;

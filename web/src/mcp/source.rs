@@ -1,5 +1,6 @@
 //! Where the tools get their rows.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -28,18 +29,25 @@ impl Source {
         params.allow_only(&listing.filters.iter().chain(&COMMON).map(|it| it.0).collect::<Vec<_>>())?;
         match self {
             Self::Checkout(config, paths) => from_checkout(config, paths, listing, &params),
-            Self::Server(client) => {
-                let mut page: Value = client.get(&format!("{}?{params}", listing.list))?;
-                let mut gaps: Value = client.get(&format!("unchecked?{}", params.only(&["repo"])))?;
-                page["unchecked"] = gaps["items"].take();
-                if listing.list == "findings" {
-                    let doubts = params.with("cursor", "").with("state", "unconfirmed");
-                    page["unconfirmed"] = client.get::<Value>(&format!("findings?{doubts}"))?["items"].take();
-                }
-                Ok(page)
-            }
+            Self::Server(client) => from_server(client, listing, &params),
         }
     }
+}
+
+fn from_server(client: &Client, listing: &Listing, params: &Params) -> Result<Value> {
+    let mut page: Value = client.get(&format!("{}?{params}", listing.list))?;
+    let doubts = params.with("limit", "").with("state", "unconfirmed");
+    let doubts = (listing.list == "findings").then(|| ("unconfirmed", format!("findings?{doubts}")));
+    for (name, path) in doubts.into_iter().chain([("unchecked", format!("unchecked?{}", params.only(&["repo"])))]) {
+        let mut own: Value = client.get(&path)?;
+        page[name] = own["items"].take();
+        page[format!("has_more_{name}")] = json!(!own["next"].is_null());
+    }
+    if let Some(repo) = params.given("repo").filter(|it| page["items"] == json!([]) && !it.starts_with("aws:")) {
+        let found: Value = client.get(&format!("repos?{}", Params::of(&[("name", repo)])))?;
+        ensure!(found["items"] != json!([]), "no repository named `{repo}` is recorded");
+    }
+    Ok(page)
 }
 
 fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: &Params) -> Result<Value> {
@@ -58,6 +66,9 @@ fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: 
     let options = Options { evidence: false, declarations: false, ..config.audit_options() };
     let (report, failures) = check(config, paths, &options, None, ProgressBar::hidden())?;
     ensure!(failures.is_empty(), failures.join("; "));
+    let names = report.assemblies.iter().map(|it| &*it.repo).chain(report.unchecked.iter().map(|it| &*it.repo));
+    let names = Vec::from_iter(names.collect::<BTreeSet<&str>>());
+    ensure!(params.given("repo").is_none_or(|it| names.contains(&it)), "`repo` must be one of: {}", names.join(", "));
     let (mut report, wanted) = (json!(report), params.get("q").trim().to_lowercase());
     let is_match = |row: &&Value| {
         let mut fields = listing.filters.iter().map(|it| it.0).chain(["repo", "stack", "account"]);
@@ -69,7 +80,8 @@ fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: 
     let unchecked = report["unchecked"].take();
     let mut rows = report[listing.list].as_array().into_iter().flatten().filter(is_match).skip(skipped);
     let items: Vec<&Value> = rows.by_ref().take(limit).collect();
-    Ok(json!({"items": items, "next": rows.next().map(|_| (skipped + limit).to_string()), "unchecked": unchecked}))
+    let next = rows.next().map(|_| (skipped + limit).to_string());
+    Ok(json!({"items": items, "next": next, "unchecked": unchecked, "has_more_unchecked": false}))
 }
 
 fn text(value: &Value) -> String {

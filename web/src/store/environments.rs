@@ -13,6 +13,10 @@ impl Store {
         Ok(query.bind(account).bind(region).fetch_optional(&self.pool).await?.map(|Json(it)| it).unwrap_or_default())
     }
 
+    pub async fn has_environments(&self) -> sqlx::Result<bool> {
+        sqlx::query_scalar("SELECT EXISTS (SELECT FROM environments)").fetch_one(&self.pool).await
+    }
+
     pub async fn declared_names(&self, account: &str, region: &str) -> sqlx::Result<HashSet<String>> {
         let query = sqlx::query_scalar(
             "SELECT name FROM stacks WHERE (account, region, origin) = ($1, $2, 'manifest') AND name IS NOT NULL",

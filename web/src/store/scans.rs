@@ -1,6 +1,7 @@
 //! Writes the outcome of scans.
 
 use cdkfleet_audit::RepoAudit;
+use cdkfleet_audit::live::Verdict;
 use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{FromRow, PgConnection};
@@ -8,8 +9,14 @@ use sqlx::{FromRow, PgConnection};
 use super::findings::{self, Scope};
 use super::inventory::{self, Inventory};
 use super::rows::SynthesisRow;
+use super::sources::RETIRED;
 use super::totals::refresh_totals;
+use super::users::{ChangeError, refuse_unless};
 use super::{Store, audit_log, changes, fleet, history, json, templates};
+use crate::config::RuleSet;
+
+const NO_CONFIGURATION: &str = "it was last scanned with the Guard rules, accounts or [checks] of a configuration, and \
+    this process has none, so findings would be closed unjudged. Name the file with --config; an empty one drops those rules";
 
 #[derive(Clone, FromRow)]
 pub struct Location {
@@ -83,12 +90,13 @@ impl Store {
     }
 
     /// Replaces what is known of each repository, wholly or not at all. `judge_fleet` must follow.
-    pub async fn record_scans(&self, scans: Vec<Finished>) -> sqlx::Result<()> {
+    pub async fn record_scans(&self, scans: Vec<Finished>, rules: RuleSet) -> Result<(), ChangeError> {
         let mut transaction = self.pool.begin().await?;
         let previous = begin_scans(&mut transaction, &scans.iter().map(|it| &it.attempt).collect::<Vec<_>>()).await?;
         let mut scans: Vec<(Finished, Previous)> =
             scans.into_iter().zip(previous).filter(|it| !it.1.is_overtaken).collect();
-        note_successes(&mut transaction, &scans).await?;
+        refuse_unless(rules != RuleSet::Unknown || scans.iter().all(|it| !it.1.has_own_rules), NO_CONFIGURATION)?;
+        note_successes(&mut transaction, &scans, rules).await?;
         let is_changed = |(scan, previous): &(Finished, Previous)| previous.digest.as_ref() != Some(&scan.digest);
         replace_rows(&mut transaction, scans.iter_mut().filter(|it| is_changed(it)).collect()).await?;
 
@@ -104,7 +112,7 @@ impl Store {
             affected.extend((is_changed(both) || previous.failure.is_some()).then(|| repo.clone()));
         }
         refresh_totals(&mut transaction, &affected).await?;
-        transaction.commit().await
+        Ok(transaction.commit().await?)
     }
 
     /// Notes a scan that found `inputs` to be those of the recorded results, and so read nothing.
@@ -114,7 +122,8 @@ impl Store {
         let update = sqlx::query_scalar(
             "WITH repository AS (
                 UPDATE repositories SET previous_scan_at = scanned_at, scanned_at = now(), failure = NULL
-                WHERE name = $1 AND inputs = $3 RETURNING name, note_scan(name, $2, 'skipped', commit, NULL))
+                WHERE name = $1 AND inputs = $3 AND EXISTS (SELECT FROM sources WHERE name = $1)
+                RETURNING name, note_scan(name, $2, 'skipped', commit, NULL))
             DELETE FROM unchecked USING repository WHERE repo = name AND seq = 0 RETURNING repo",
         );
         let update = update.bind(&attempt.repository.name).bind(attempt.started_at).bind(inputs);
@@ -159,7 +168,8 @@ impl Store {
             "WITH edges AS (DELETE FROM edges WHERE $1 IN (producer ->> 'repo', consumer ->> 'repo')),
                 changes AS (DELETE FROM changes WHERE repo = $1),
                 gaps AS (DELETE FROM unchecked WHERE repo = $1)
-             DELETE FROM findings WHERE source = 'drift' AND 'aws:' || account || '/' || region = $1 RETURNING repo",
+             DELETE FROM findings WHERE source = 'drift'
+                AND ('aws:' || account || '/' || region = $1 OR NOT EXISTS (SELECT FROM environments)) RETURNING repo",
         );
         let others: Vec<String> = others.bind(repo).fetch_all(&mut *transaction).await?;
         refresh_totals(&mut transaction, &[others, vec![repo.to_owned()]].concat()).await?;
@@ -167,6 +177,10 @@ impl Store {
             audit_log::append(&mut transaction, actor, "repo.forget", repo, "").await?;
         }
         transaction.commit().await?;
+        // With nothing to compare with, no later pass would replace the last one's verdict.
+        if repo.starts_with("aws:") && !self.has_environments().await? {
+            self.record_drift(&Verdict::default()).await?;
+        }
         self.judge_fleet().await?;
         Ok(deleted.rows_affected() > 0)
     }
@@ -178,7 +192,8 @@ struct Previous {
     scanned_location: Option<String>,
     commit: Option<String>,
     failure: Option<String>,
-    /// Whether a scan that began later has already been recorded.
+    has_own_rules: bool,
+    /// Whether a scan that began later has already been recorded, or the repository has left the fleet meanwhile.
     is_overtaken: bool,
 }
 
@@ -194,9 +209,10 @@ async fn begin_scans(connection: &mut PgConnection, attempts: &[&Attempt]) -> sq
     upsert.bind(&names).bind(locations).execute(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
     let query = sqlx::query_as(
-        "SELECT digest, commit, failure, scanned_location, coalesce((
+        "SELECT digest, commit, failure, scanned_location, has_own_rules, coalesce((
             SELECT started_at > started AND started_at <= $3 FROM scans
-            WHERE repo = name AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1), false) AS is_overtaken
+            WHERE repo = name AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1), false)
+            OR (failure IS NOT DISTINCT FROM $4 AND name NOT IN (SELECT name FROM sources)) AS is_overtaken
         FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY AS given (name, started, position)
         JOIN repositories USING (name) ORDER BY position",
     );
@@ -204,11 +220,16 @@ async fn begin_scans(connection: &mut PgConnection, attempts: &[&Attempt]) -> sq
         .bind(names)
         .bind(attempts.iter().map(|it| it.started_at).collect::<Vec<_>>())
         .bind(Utc::now())
+        .bind(RETIRED)
         .fetch_all(connection)
         .await
 }
 
-async fn note_successes(connection: &mut PgConnection, scans: &[(Finished, Previous)]) -> sqlx::Result<()> {
+async fn note_successes(
+    connection: &mut PgConnection,
+    scans: &[(Finished, Previous)],
+    rules: RuleSet,
+) -> sqlx::Result<()> {
     let row = |(Finished { attempt, results, digest, .. }, previous): &(Finished, Previous)| {
         let (pushed_for, pushed_by) = results.pushed.clone().unzip();
         json!({
@@ -224,10 +245,11 @@ async fn note_successes(connection: &mut PgConnection, scans: &[(Finished, Previ
         UPDATE repositories r SET
             (digest, commit, inputs, pushed_for, pushed_by) = (g.digest, g.commit, g.inputs, g.pushed_for, g.pushed_by),
             previous_commit = r.commit, previous_scan_at = scanned_at, scanned_at = now(), failure = NULL,
-            scanned_location = location
+            scanned_location = location, has_own_rules = $2
         FROM given g WHERE r.name = g.name RETURNING note_scan(g.name, started, outcome, g.commit, NULL)",
     );
-    update.bind(json::encode(&scans.iter().map(row).collect::<Vec<_>>())?).execute(connection).await.map(drop)
+    let given = json::encode(&scans.iter().map(row).collect::<Vec<_>>())?;
+    update.bind(given).bind(rules == RuleSet::Own).execute(connection).await.map(drop)
 }
 
 async fn replace_rows(connection: &mut PgConnection, mut changed: Vec<&mut (Finished, Previous)>) -> sqlx::Result<()> {

@@ -2,8 +2,12 @@
 
 use sqlx::types::Json;
 
+use super::totals::refresh_totals;
 use super::{Store, audit_log, json, tallies};
 use crate::config::Repo;
+
+pub(super) const RETIRED: &str =
+    "the repository is no longer configured, so it is not scanned; `cdkfleet forget` removes it";
 
 impl Store {
     pub async fn source(&self, name: &str) -> sqlx::Result<Option<Repo>> {
@@ -21,7 +25,8 @@ impl Store {
     pub async fn register(&self, actor: &str, origin: &str, repos: &[Repo]) -> sqlx::Result<()> {
         let locations: Vec<String> = repos.iter().map(Repo::location).collect();
         let mut transaction = self.pool.begin().await?;
-        let upsert = sqlx::query_scalar(
+        super::fleet::hold_off_judging(&mut transaction).await?;
+        let upsert = sqlx::query_as(
             "WITH given AS (SELECT spec ->> 'name' AS name, spec, ($3::text[])[position] AS location
                             FROM jsonb_array_elements($2::jsonb) WITH ORDINALITY AS listed (spec, position)),
                   due AS (SELECT * FROM given WHERE NOT EXISTS (
@@ -37,11 +42,15 @@ impl Store {
                   logged AS (INSERT INTO audit_log (actor, action, subject, detail)
                              SELECT $4, 'repo.configure', name, location FROM due)
              INSERT INTO sources (name, spec, origin) SELECT name, spec, $1 FROM due JOIN known USING (name)
-             ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, origin = $1, queued_at = NULL RETURNING name",
+             ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, origin = $1, queued_at = NULL
+             RETURNING name, name IN (SELECT name FROM repositories)",
         );
         let upsert = upsert.bind(origin).bind(json::encode(&repos)?).bind(locations).bind(actor);
-        let due: Vec<String> = upsert.fetch_all(&mut *transaction).await?;
-        tallies::refresh(&mut transaction, &due).await?;
+        let due: Vec<(String, bool)> = upsert.fetch_all(&mut *transaction).await?;
+        let named = |was_known: bool| Vec::from_iter(due.iter().filter(|it| it.1 == was_known).map(|it| it.0.clone()));
+        tallies::refresh(&mut transaction, &named(false)).await?;
+        // The team may have changed.
+        refresh_totals(&mut transaction, &named(true)).await?;
         transaction.commit().await
     }
 
@@ -55,12 +64,12 @@ impl Store {
                             ON CONFLICT (repo, seq) DO UPDATE SET reason = $2)
              UPDATE repositories r SET failure = $2 FROM gone WHERE r.name = gone.name RETURNING r.name",
         );
-        let reason = "the repository is no longer configured, so it is not scanned; `cdkfleet forget` removes it";
-        let retired: Vec<String> = retire.bind(kept).bind(reason).fetch_all(&mut *transaction).await?;
+
+        let retired: Vec<String> = retire.bind(kept).bind(RETIRED).fetch_all(&mut *transaction).await?;
         for name in &retired {
             audit_log::append(&mut transaction, actor, "repo.retire", name, "").await?;
         }
-        super::totals::refresh_totals(&mut transaction, &retired).await?;
+        refresh_totals(&mut transaction, &retired).await?;
         transaction.commit().await
     }
 

@@ -22,7 +22,8 @@ pub async fn refresh_totals(connection: &mut PgConnection, repos: &[String]) -> 
             owners = ARRAY(
                 SELECT unnest(owners) FROM assemblies WHERE repo = r.name
                 UNION SELECT unnest(owners) FROM stacks WHERE repo = r.name
-                UNION SELECT unnest(owners) FROM findings WHERE repo = r.name
+                UNION SELECT unnest(owners) FROM blind_spots WHERE repo = r.name
+                UNION SELECT unnest(owners) FROM findings WHERE repo = r.name AND state <> 'fixed'
                 UNION SELECT team WHERE team IS NOT NULL ORDER BY 1),
             (critical, high, medium, low, waived, unconfirmed) = (
                 SELECT count(*) FILTER (WHERE is_counted AND rank = 0), count(*) FILTER (WHERE is_counted AND rank = 1),

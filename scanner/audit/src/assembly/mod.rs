@@ -9,7 +9,7 @@ mod nested;
 pub mod schema;
 mod tree;
 mod unlisted;
-mod validation;
+pub mod validation;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use codeowners::CodeOwners;
 
-use crate::RepoAudit;
 use crate::report::{Report, Unchecked, escape_path};
+use crate::{RepoAudit, paths};
 
 /// What is known of a repository besides its files.
 #[derive(Clone, Copy, Default)]
@@ -33,12 +33,17 @@ impl RepoAudit {
                 .filter(|it| !it.is_empty())
                 .unwrap_or_else(|| ownership.team.map(str::to_owned).into_iter().collect())
         };
+        let of_directory = |it: &str| owners(Path::new(it).join("app").to_string_lossy().trim_start_matches("./"));
         let mut by_assembly = HashMap::new();
         for row in &mut report.assemblies {
             // Generated files belong to whoever owns the app, not to whoever owns `*.json`.
-            let directory = row.app.as_deref().unwrap_or(&row.path);
-            row.owners = owners(Path::new(directory).join("app").to_string_lossy().trim_start_matches("./"));
+            row.owners = of_directory(row.app.as_deref().unwrap_or(&row.path));
             by_assembly.insert(row.path.clone(), row.owners.clone());
+        }
+        let is_outside = |path: &str| !by_assembly.keys().any(|it| paths::is_within(path, it));
+        for spot in self.blind_spots.iter_mut().filter(|it| is_outside(&it.path)) {
+            let is_file = root.is_some_and(|root| root.join(&spot.path).is_file());
+            spot.owners = if is_file { owners(&spot.path) } else { of_directory(&spot.path) };
         }
         let of_assembly = |assembly: &Option<String>| by_assembly.get(assembly.as_ref()?).cloned();
         for row in &mut report.stacks {

@@ -22,7 +22,7 @@ pub struct Sarif {
 pub fn write_sarif(report: &Report, mut out: impl Write) -> io::Result<()> {
     let mut log = Sarif::default();
     out.write_all(Sarif::START.as_bytes())?;
-    report.findings.iter().try_for_each(|it| out.write_all(log.finding(it).as_bytes()))?;
+    report.findings.iter().try_for_each(|it| out.write_all(log.finding(it, "open").as_bytes()))?;
     out.write_all(log.end(&report.unchecked).as_bytes())
 }
 
@@ -30,19 +30,21 @@ impl Sarif {
     pub const START: &str =
         r#"{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[{"results":["#;
 
-    pub fn finding(&mut self, finding: &Finding) -> String {
+    /// `state` is `open`, `unconfirmed` or `fixed`.
+    pub fn finding(&mut self, finding: &Finding, state: &str) -> String {
         if finding.rule.contains(':') {
             self.foreign.insert(finding.rule.clone(), finding.severity);
         }
+        let prefix = if state == "open" { String::new() } else { format!("({state}) ") };
         let mut result = json!({
             "ruleId": finding.rule,
             "level": grade(finding.severity).0,
-            "message": message(&format!("{}. {}", finding.message, finding.help)),
+            "message": message(&format!("{prefix}{}. {}", finding.message, finding.help)),
             "locations": [location(&finding.repo, &finding.file, finding.line)],
             "partialFingerprints": {"cdkfleet/v1": finding.fingerprint},
             "properties": {
                 "repo": finding.repo, "stack": finding.stack, "severity": finding.severity, "gate": finding.gate,
-                "account": finding.account, "owners": finding.owners,
+                "account": finding.account, "owners": finding.owners, "state": state,
             },
         });
         if let Some(source) = finding.source_file.as_ref().filter(|it| **it != finding.file) {
@@ -61,6 +63,10 @@ impl Sarif {
         }
         if let Some(is_old) = finding.in_baseline {
             result["baselineState"] = json!(if is_old { "unchanged" } else { "new" });
+        }
+        if state == "fixed" {
+            (result["kind"], result["level"], result["baselineState"]) =
+                (json!("pass"), json!("none"), json!("absent"));
         }
         self.next(&result)
     }

@@ -2,7 +2,8 @@ use crate::findings::some_of;
 use crate::live::verdicts::{Case, Verdicts};
 use crate::report::Stack;
 
-pub const HELP: &str = "Give one of the stacks another name, or remove it from the app that no longer owns it.";
+pub const HELP: &str = "Give one of the stacks another name, or remove it from the app that no longer owns it. If a \
+    repository was renamed or has left the fleet, `cdkfleet forget` its old name.";
 
 pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
     let app = |stack: &Stack| case.world.assembly_of(stack).and_then(|it| it.app.as_ref());

@@ -34,9 +34,10 @@ pub static UNCHECKED: List<Unchecked> = inventory(
     "unchecked",
     &[REPO],
     &[
-        // A repository with no known owner may be anyone's.
+        // A repository whose owners are not known may be anyone's.
         owner(
-            "t.repo IN (SELECT name FROM repositories WHERE owners @> ARRAY[?] OR is_environment OR (digest IS NULL AND team IS NULL))",
+            "t.repo IN (SELECT name FROM repositories WHERE owners @> ARRAY[?] OR is_environment OR (digest IS NULL AND team IS NULL))
+            OR t.path LIKE '%CODEOWNERS'",
         ),
         Filter { description: MAY_HIDE_ANY, ..account("? IS NOT NULL") },
         Filter { description: MAY_HIDE_ANY, ..rule("? IS NOT NULL") },
