@@ -147,6 +147,13 @@ fn drift_is_reverted_with_a_drift_aware_change_set_and_closes_on_a_new_detection
     set_mode(&it, "unsafe");
     let unreverted = it.deploy(&["r", "Top", "--revert-drift", "--yes"]).exits(2);
     assert_says(unreverted.stdout, "Top still has changes made by hand");
+
+    let other = "[[account]]\nid = '222222222222'\nregions = ['eu-west-1']";
+    it.configure(&format!("deploy_from = ['r']\napprovals = 0\n{other}"));
+    it.gateway.script(|call, _| {
+        call.form.get("RoleArn").filter(|it| it.contains("222222222222")).map(|_| refusal("AccessDenied", "no"))
+    });
+    assert_says(it.deploy(&["r", "Top", "--revert-drift", "--yes"]).exits(2).stdout, "Top still has changes made by hand");
 }
 
 #[test]
@@ -224,4 +231,73 @@ fn after_kill_9_in_any_phase_it_carries_on_and_executes_once() {
         assert_says(run.stdout, "(succeeded)");
         assert_eq!((*executions.lock().unwrap(), it.parameter("/version")), (1, json!(version)), "{action}");
     }
+}
+
+#[test]
+fn a_weak_reader_follows_a_value_that_changes_under_the_same_text() {
+    let it = Deploying::new(0);
+    for name in ["/first", "/second"] {
+        let mut data = setting(name, "v");
+        data["Outputs"] = json!({"Name": {"Value": {"Ref": "Setting"}}});
+        let read = json!({"Fn::GetStackOutput": {"StackName": "Data", "OutputName": "Name"}});
+        it.app().stack("Api", setting("/api", read)).stack("Data", data);
+        let plan = it.deploy(&["r", "**"]);
+        assert_says(&plan.stdout, "Api in 111111111111/eu-west-1 (deferred");
+        it.approve(&plan).exits(0);
+    }
+}
+
+#[test]
+fn a_repeated_command_never_runs_the_plan_of_older_code() {
+    let it = Deploying::new(0);
+    it.app().stack("Top", setting("/mode", "mistaken"));
+    it.deploy(&["r", "Top"]).exits(0);
+    it.app().stack("Top", setting("/mode", "corrected"));
+    assert_says(it.deploy(&["r", "Top", "--yes"]).exits(0).stderr, "replaces deploy 1");
+    assert_eq!(it.parameter("/mode"), "corrected");
+}
+
+#[test]
+fn an_operation_that_is_interrupted_fails_and_one_that_cannot_be_followed_can_be_abandoned() {
+    let it = Deploying::new(0);
+    it.app().stack("Top", setting("/mode", "1"));
+    // The events of the emulator's finished operation, of which the last is made to be another's.
+    it.gateway.script(|call, pass_on| {
+        (call.action == "DescribeStackEvents")
+            .then(|| pass_on().replacen("<ClientRequestToken>", "<ClientRequestToken>console-", 1).into_response())
+    });
+    assert_says(it.deploy(&["r", "Top", "--yes"]).exits(2).stdout, "another operation interrupted it");
+
+    it.app().stack("Top", setting("/mode", "2"));
+    it.gateway.script(|call, _| (call.action == "DescribeStackEvents").then(|| refusal("AccessDenied", "revoked")));
+    let mut follower = Process(it.fleet.command(&["deploy", "r", "Top", "--yes"]).stdout(Stdio::null()).spawn().unwrap());
+    eventually("it is executed", || it.gateway.count("ExecuteChangeSet") == 2);
+    assert_says(it.deploy(&["r", "Top", "--yes"]).exits(2).stderr, "deploy 2 is the same request");
+    assert_says(it.deploy(&["reject", "2"]).exits(2).stdout, "goes on in AWS");
+    assert_eq!(follower.0.wait().unwrap().code(), Some(2));
+}
+
+#[test]
+fn termination_protection_alone_is_a_change() {
+    let it = Deploying::new(0);
+    it.app().stack("Top", setting("/mode", "1"));
+    it.ship();
+    it.app().stack("Top", setting("/mode", "1")).set("Top", "properties/terminationProtection", json!(true));
+    let plan = it.deploy(&["r", "Top"]);
+    assert_says(&plan.stdout, "turns on termination protection");
+    assert_eq!(it.gateway.count("UpdateTerminationProtection"), 0);
+    it.approve(&plan).exits(0);
+    let described = it.aws.cloudformation(ACCOUNT, "DescribeStacks", &[("StackName", "Top")]);
+    assert_says(described, "<EnableTerminationProtection>true");
+    assert_says(it.ship().stdout, "nothing to do");
+}
+
+#[test]
+fn planning_records_what_it_has_read() {
+    let it = Deploying::new(0);
+    it.app().stack("Top", setting("/mode", "1")).stack("Web", setting("/web", "1"));
+    it.ship();
+    it.aws.put_stack(ACCOUNT, "Top", &setting("/mode", "by hand"));
+    it.deploy(&["r", "Web", "--dry-run"]).exits(0);
+    assert_eq!(rules(&it.fleet.report(&["report"])), ["template-drift"]);
 }

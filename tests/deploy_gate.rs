@@ -143,7 +143,14 @@ fn what_needs_consent_is_not_touched_without_it() {
     let mut body = nested(&[("Elsewhere", "", "foreign.json")]);
     body["Resources"]["Elsewhere"]["Properties"]["TemplateURL"] = json!("https://s3.amazonaws.com/theirs/t.json");
     it.app().stack("Top", body);
-    assert_says(it.deploy(&["r", "Top", "--yes"]).exits(1).stdout, "has not been checked");
+    let plan = it.deploy(&["r", "Top", "--yes"]).exits(1);
+    assert_says(&plan.stdout, "has not been checked");
+    it.deploy(&["freeze", "an incident"]);
+    assert_says(it.consent(&plan).exits(2).stderr, "frozen");
+    it.deploy(&["unfreeze"]);
+    it.configure("approvals = 0");
+    assert_says(it.consent(&plan).exits(2).stdout, "`deploy_from`");
+    it.configure("deploy_from = ['r']\napprovals = 0");
     assert_eq!(it.gateway.written(), NONE);
 
     it.app().stack("Data", template(&["Jobs", "Mail"]));

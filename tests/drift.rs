@@ -240,6 +240,8 @@ fn yaml_question_marks_and_nested_addresses_are_no_differences() {
     assert_says(&fleet.serve(&[]).items("drift?stack=Yaml")[0]["notes"], "outside ASCII");
     app.file("c.nested.template.json", template(&["Renamed"]));
     assert_says(&drift(&fleet, &["r"])["findings"][0]["message"], "`Child/Renamed`, `Child/Queue`");
+    aws.state().stacks.retain(|it| it.name != "Top-Child");
+    assert_says(&drift(&fleet, &["r"])["unchecked"], "its nested stack `Child` has been deleted");
 }
 
 #[test]
@@ -289,7 +291,12 @@ fn unclaimed_is_withheld_while_an_app_could_own_the_stack_and_says_which() {
     aws.deploy("Stray", of_cdk(template(&["Queue", "+stray"])));
     let whole = || fleet.app("r").stack("Api", template(&[]));
     aws.deploy("Api", template(&[]));
-    let doubts: [(&dyn Fn(), &str); 4] = [
+    let looks_up = || {
+        let elsewhere = fleet.app("r/dev").stack("Dev", template(&[])).set("Dev", "environment", json!("aws://333333333333/eu-west-1"));
+        elsewhere.edit(|it| it["missing"] = json!([{"key": "ssm:stages", "provider": "ssm", "props": {}}]))
+    };
+    let doubts: [(&dyn Fn(), &str); 5] = [
+        (&|| drop((whole(), looks_up())), "r/dev/cdk.out, which could not be read whole"),
         (
             &|| (drop(whole().stage("Prod")), fleet.remove("r/cdk.out/assembly-Prod")).1,
             "r/cdk.out, which could not be read whole",
@@ -496,4 +503,15 @@ fn nothing_stays_in_sync_once_the_last_account_is_removed() {
     }
     server.assert_totals_add_up();
     assert_says(fleet.run(&["drift"]).exits(2).stderr, "no [[account]]");
+}
+
+#[test]
+fn a_forge_that_was_never_listed_may_own_any_stack() {
+    let (fleet, aws) = with_aws("[[github]]\norg = 'acme'\nurl = 'http://127.0.0.1:1'\n");
+    aws.deploy("Stray", of_cdk(template(&["Queue"])));
+    fleet.app("r").stack("Api", template(&[]));
+    aws.deploy("Api", template(&[]));
+    let report = drift(&fleet, &["r"]);
+    assert_eq!(found(&report), NONE);
+    assert_says(&row(&report["unchecked"], "path", "Stray")["reason"], "acme");
 }

@@ -85,3 +85,16 @@ fn an_upload_cannot_write_outside_its_place_or_past_its_limits() {
     assert_eq!(server.send("POST", "/api/v1/push?repo=r&source=s", &[], whole).status, 200);
     assert_eq!(std::fs::read_dir(fleet.path(".data/pushes")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_push_token_does_no_more_than_its_user() {
+    let fleet = Fleet::new();
+    fleet.add_user("root", "admin");
+    fleet.add_user("lead", "auditor");
+    let mut server = fleet.serve(&[]);
+    server.use_token(&fleet.token("agent", &["--only-push", "--user", "lead"]));
+    assert_eq!(server.post("/api/v1/push", &[]).status, 400);
+    fleet.sql("UPDATE users SET role = 'viewer' WHERE name = 'lead'");
+    assert_eq!(server.post("/api/v1/push", &[]).status, 401);
+    assert_says(fleet.run(&["token", "create", "x", "--only-push", "--user", "lead"]).exits(2).stderr, "may not push");
+}

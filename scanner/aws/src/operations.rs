@@ -44,15 +44,16 @@ impl Stacks {
     }
 
     pub async fn progress(&self, stack_id: &str, token: &str) -> Result<Progress, AwsError> {
-        let events = self.events(stack_id, |it| it.client_request_token() == Some(token)).await?;
-        let last = events
-            .iter()
-            .rev()
-            .find(|it| it.physical_resource_id() == Some(stack_id) && it.logical_resource_id() == it.stack_name());
-        let outcome = match last.map(status).filter(|it| !it.ends_with("_IN_PROGRESS")) {
+        let (events, newest) = self.events(stack_id, |it| it.client_request_token() == Some(token)).await?;
+        let is_of_stack =
+            |it: &&StackEvent| it.physical_resource_id() == Some(stack_id) && it.logical_resource_id() == it.stack_name();
+        let is_final = |status: &&str| !status.ends_with("_IN_PROGRESS");
+        let outcome = match events.iter().rev().find(is_of_stack).map(status).filter(is_final) {
             Some(ending) if SUCCESSES.contains(&ending) => Some(Ok(())),
             Some(ending) => Some(Err(format!("{}. The stack ended in {ending}", self.root_cause(&events).await))),
-            None => None,
+            // Cancelling an update or deleting the stack is an operation with a token of its own.
+            None => (newest.iter().find(is_of_stack).map(status).filter(|it| is_final(it) && !events.is_empty()))
+                .map(|ending| Err(format!("another operation interrupted it. The stack ended in {ending}"))),
         };
         Ok(Progress {
             events: events
@@ -63,14 +64,16 @@ impl Stacks {
         })
     }
 
-    /// The latest run of events that `is_own` accepts, oldest first.
-    async fn events(&self, stack_id: &str, is_own: impl Fn(&StackEvent) -> bool) -> Result<Vec<StackEvent>, AwsError> {
+    /// The latest run of events that `is_own` accepts, oldest first, and the newest event of all.
+    async fn events(&self, stack_id: &str, is_own: impl Fn(&StackEvent) -> bool) -> Result<(Vec<StackEvent>, Option<StackEvent>), AwsError> {
+        let mut newest = None;
         let (mut pages, mut events) =
             (self.client.describe_stack_events().stack_name(stack_id).into_paginator().send(), Vec::new());
         for _ in 0..MAX_PAGES {
             let Some(page) = pages.try_next().await.map_err(|it| AwsError::of("DescribeStackEvents", it))? else {
                 break;
             };
+            newest = newest.or_else(|| page.stack_events().first().cloned());
             let reaches_older = page.stack_events().last().is_some_and(|it| !is_own(it));
             events.extend(page.stack_events.unwrap_or_default().into_iter().filter(&is_own));
             if reaches_older && !events.is_empty() {
@@ -78,7 +81,7 @@ impl Stacks {
             }
         }
         events.reverse();
-        Ok(events)
+        Ok((events, newest))
     }
 
     /// The first failure that was not caused by another, looked for inside a nested stack if that is where it was.
@@ -96,7 +99,7 @@ impl Stacks {
         }) {
             let inner =
                 self.events(nested.physical_resource_id().unwrap_or_default(), |it| it.timestamp >= since).await;
-            let Some(deeper) = first(&inner.unwrap_or_default()).filter(|it| it.stack_id != nested.stack_id) else {
+            let Some(deeper) = first(&inner.unwrap_or_default().0).filter(|it| it.stack_id != nested.stack_id) else {
                 break;
             };
             cause = Some(deeper);

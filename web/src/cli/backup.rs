@@ -18,10 +18,8 @@ pub async fn restore(global: &Global, file: &Path) -> Result<ExitCode> {
     let database = global.database().await?;
     let outcome = database.restore(&actor(), file).await;
     database.release().await;
-    if outcome? {
-        eprintln!(
-            "The backup has unfinished deploys, so deploys are frozen. Read `cdkfleet deploy list`, then unfreeze."
-        );
+    if let ended @ 1.. = outcome? {
+        eprintln!("The backup has {ended} unfinished deploy(s), now marked as failed. `cdkfleet deploy list` shows them.");
     }
     Ok(ExitCode::SUCCESS)
 }

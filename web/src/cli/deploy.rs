@@ -70,7 +70,7 @@ enum Action {
     },
     /// Approve a plan, by the basis that it shows
     Approve { id: i64, basis: String },
-    /// Reject a plan, and remove its change sets
+    /// Reject a plan, and remove its change sets. An admin can also abandon a running deploy
     Reject {
         id: i64,
         #[arg(long, default_value = "")]
@@ -107,12 +107,12 @@ impl Deploy {
             None => {
                 let remedy = if self.revert_drift { Remedy::Revert } else { Remedy::Deploy };
                 (
-                    deploy::request(context, who, request(remedy, self.stacks.clone(), &self.manner), "").await?,
+                    request_anew(context, who, request(remedy, self.stacks.clone(), &self.manner), "").await?,
                     self.manner.yes,
                 )
             }
             Some(Action::Retire { stack, confirm, manner }) => (
-                deploy::request(context, who, request(Remedy::Retire, vec![stack.clone()], manner), confirm).await?,
+                request_anew(context, who, request(Remedy::Retire, vec![stack.clone()], manner), confirm).await?,
                 manner.yes,
             ),
             // With no server running, nothing else would end the plan and remove its change sets.
@@ -144,6 +144,28 @@ impl Deploy {
             }
         };
         drive(context, who, id, yes).await
+    }
+}
+
+/// Whoever repeats a command means the code as it is now, so an open plan of the same request is never run in its place.
+async fn request_anew(context: &Arc<Context>, who: &Identity, request: Request, confirmation: &str) -> Result<i64> {
+    loop {
+        let (id, is_new) = deploy::request(context, who, request.clone(), confirmation).await?;
+        if is_new {
+            return Ok(id);
+        }
+        let old = context.store.deploy(id).await?;
+        if !old.is_over && old.state_by_now() != DeployState::Expired {
+            let is_waiting = matches!(old.state, DeployState::NeedsConsent | DeployState::NeedsApproval);
+            ensure!(
+                is_waiting && old.approvers.is_empty() && old.plan.is_untouched(),
+                "deploy {id} is the same request, is under way, and may be of older code. \
+                 Carry on with `cdkfleet deploy resume {id}`, or end it with `cdkfleet deploy reject {id}`"
+            );
+            context.store.reject(who, id, "The same request was made again.").await?;
+            eprintln!("This replaces deploy {id}, which nobody had approved.");
+        }
+        deploy::advance(context, id).await?;
     }
 }
 

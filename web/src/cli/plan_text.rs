@@ -49,6 +49,7 @@ fn describe(step: &Step) -> Vec<String> {
     let mut lines =
         vec![String::new(), format!("{} in {}/{} ({}{novelty})", step.name, step.account, step.region, step.state)];
     lines.extend(step.failure.iter().map(|it| format!("  FAILED: {it}")));
+    lines.extend(step.protects.then(|| "  turns on termination protection".to_owned()));
     for it in step.changes() {
         lines.push(format!(
             "  {} {} ({}){}",

@@ -68,7 +68,7 @@ pub async fn request(State(context): State<Arc<Context>>, caller: Caller, params
         is_dry_run,
         is_by_admin: false,
     };
-    let id = deploy::request(&context, &caller.identity, request, params.get("confirm")).await?;
+    let (id, _) = deploy::request(&context, &caller.identity, request, params.get("confirm")).await?;
     queued(&context.store, id).await
 }
 

@@ -1,5 +1,7 @@
 //! One drift pass: reads every configured environment, and judges the recorded fleet against them.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use cdkfleet_audit::live::{Comparison, Comparisons, Environment, Fleet, Lens, Pair, Verdict, compare};
 use cdkfleet_aws::{Account, Aws, Reading};
@@ -48,8 +50,8 @@ impl Drift {
     }
 
     /// Returns the environments that could not be read, each with the cause.
-    pub async fn pass(&self, context: &Context, progress: &ProgressBar) -> Result<Vec<String>> {
-        let unknown = recheck(context, &|_| self.deep, progress).await?;
+    pub async fn pass(&self, context: &Arc<Context>, progress: &ProgressBar) -> Result<Vec<String>> {
+        let unknown = recheck(context, &|_| self.deep, progress).await?.unknown;
         context.store.reset_timer("drift").await?;
         Ok(unknown)
     }
@@ -63,21 +65,34 @@ async fn has_work(Context { store, config, .. }: &Context) -> Result<bool> {
 /// Whether to run drift detection on the stack with this account, region and name.
 type Depth<'a> = &'a (dyn Fn((&str, &str, &str)) -> bool + Sync);
 
-/// Reads, judges and records.
-pub async fn recheck(context: &Context, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<Vec<String>> {
+pub struct Rechecked {
+    /// The environments that could not be read, each with the cause.
+    pub unknown: Vec<String>,
+    pub fleet: Fleet,
+    pub verdict: Verdict,
+}
+
+/// Reads, judges and records. Reading alone would put a new time beside old verdicts.
+pub async fn recheck(context: &Arc<Context>, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<Rechecked> {
     let (_lock, unknown) = read_all(context, is_deep, progress).await?;
-    let (_, verdict) = judge(&context.store, context.store.fleet().await?).await?;
+    let (fleet, verdict) = judge(&context.store, context.store.fleet().await?).await?;
     context.store.record_drift(&verdict).await?;
-    Ok(unknown)
+    Ok(Rechecked { unknown, fleet, verdict })
 }
 
 /// Reads every environment. The lock keeps a slower pass from recording older data after it.
-pub async fn read_all(context: &Context, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<(Lock, Vec<String>)> {
-    let Context { store, config, .. } = context;
+async fn read_all(context: &Arc<Context>, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<(Lock, Vec<String>)> {
+    let Context { store, config, .. } = &**context;
     ensure!(has_work(context).await?, NO_ACCOUNT);
     let (lock, aws) = (store.lock("aws:drift").await?, &Aws::new(&config.aws));
-    // A configured repository that has never been scanned may own any stack.
+    // A repository that has never been scanned, or a forge that has never been listed, may own any stack.
     store.register("schedule", "config", &config.repos().cloned().collect::<Vec<_>>()).await?;
+    for forge in config.forges() {
+        if store.is_due(&forge.label(), None).await? {
+            super::fleet::configured(context, "schedule", false).await?;
+            break;
+        }
+    }
     let reads: Vec<_> = config
         .environments()
         .into_iter()

@@ -23,8 +23,8 @@ impl Database {
         Ok(())
     }
 
-    /// Only into an empty database, and wholly or not at all. Returns whether it froze deploys.
-    pub async fn restore(&self, actor: &str, file: &Path) -> Result<bool> {
+    /// Only into an empty database, and wholly or not at all. Returns how many unfinished deploys it ended.
+    pub async fn restore(&self, actor: &str, file: &Path) -> Result<u64> {
         let source = || File::open(file).with_context(|| format!("cannot read {}", file.display()));
         ensure!(
             !self.has_schema().await?,
@@ -40,16 +40,16 @@ impl Database {
         run(self.client("pg_restore")?.args(flags).stdin(source()?)).await?;
 
         let mut connection = self.options.connect().await?;
-        // A deploy that was waiting or running may since have been rejected, or replaced by a later one.
-        let freeze = sqlx::query(
-            "INSERT INTO deploy_freeze SELECT true, $1, 'the record was restored from a backup that has unfinished deploys'
-            WHERE EXISTS (SELECT FROM deploys WHERE NOT is_over) ON CONFLICT DO NOTHING",
+        // Each may since have been rejected or run, or still belong to a server that is using the original.
+        let end = sqlx::query(
+            "UPDATE deploys SET state = 'failed', is_tidied = true, outcome = 'The record was restored from a backup that was \
+            made before this deploy ended. What it did since is not known, and its change sets may be left.' WHERE NOT is_over",
         );
-        let is_frozen = freeze.bind(actor).execute(&mut connection).await?.rows_affected() > 0;
+        let ended = end.execute(&mut connection).await?.rows_affected();
         audit_log::append(&mut connection, actor, "database.restore", &file.display().to_string(), "").await?;
         sqlx::raw_sql("ANALYZE").execute(&mut connection).await?;
         connection.close().await?;
-        Ok(is_frozen)
+        Ok(ended)
     }
 
     async fn has_schema(&self) -> Result<bool> {

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::paging::Params;
 use super::users::refuse_unless;
-use super::{ChangeError, Identity, Store, audit_log, json, lists};
+use super::{ChangeError, Identity, Role, Store, audit_log, json, lists};
 
 word_enum!(Remedy { Deploy = "deploy", Revert = "revert", Retire = "retire" });
 
@@ -102,8 +102,8 @@ impl Store {
             .ok_or_else(|| ChangeError::Refused(format!("there is no deploy {id}")))
     }
 
-    /// Returns the new deploy, or the same person's same request if that is still open.
-    pub async fn request_deploy(&self, who: &Identity, request: &Request, lifetime: Duration) -> sqlx::Result<i64> {
+    /// Returns the new deploy, or the same person's same request if that is still open, and whether it is new.
+    pub async fn request_deploy(&self, who: &Identity, request: &Request, lifetime: Duration) -> sqlx::Result<(i64, bool)> {
         let (mut transaction, encoded) = (self.pool.begin().await?, json::encode(request)?);
         let upsert = sqlx::query_as(
             "INSERT INTO deploys (request, requester, person, plan, expires_at) VALUES ($1::jsonb, $2, $3, $4::jsonb, now() + make_interval(secs => $5))
@@ -127,7 +127,7 @@ impl Store {
             .await?;
         }
         transaction.commit().await?;
-        Ok(id)
+        Ok((id, is_new))
     }
 
     /// Saves progress, unless a person has ended the deploy meanwhile. Returns whether it was saved.
@@ -172,6 +172,7 @@ impl Store {
             deploy.state == DeployState::NeedsConsent,
             format!("deploy {id} is not waiting for consent; it is {}", deploy.state),
         )?;
+        refuse_unless(self.freeze().await?.is_none(), "deploys are frozen")?;
         for key in keys.iter().filter(|it| !deploy.consented.contains(it)) {
             let concern = deploy.plan.ruling.concerns.iter().find(|it| it.key == *key);
             let concern = concern.ok_or_else(|| ChangeError::Refused(format!("deploy {id} has no concern `{key}`")))?;
@@ -229,12 +230,14 @@ impl Store {
 
     pub async fn reject(&self, who: &Identity, id: i64, comment: &str) -> Result<(), ChangeError> {
         let (mut transaction, deploy) = self.lock_deploy(id).await?;
-        refuse_unless(
-            !deploy.is_over && deploy.state != DeployState::Running,
-            format!("deploy {id} is {}, and cannot be rejected", deploy.state),
-        )?;
-        let outcome = json::storable(format!("Rejected by {}. {comment}", who.actor).trim());
-        set_state(&mut transaction, id, DeployState::Rejected, Some(&outcome)).await?;
+        refuse_unless(!deploy.is_over, format!("deploy {id} is {}, and cannot be rejected", deploy.state))?;
+        let (state, outcome) = if deploy.state == DeployState::Running {
+            refuse_unless(who.role == Role::Admin, format!("deploy {id} is running, so only an admin can end it"))?;
+            (DeployState::Failed, format!("Abandoned by {}. An operation that had started goes on in AWS.", who.actor))
+        } else {
+            (DeployState::Rejected, format!("Rejected by {}.", who.actor))
+        };
+        set_state(&mut transaction, id, state, Some(&json::storable(format!("{outcome} {comment}").trim()))).await?;
         log(&mut transaction, id, &who.actor, "reject", comment).await?;
         Ok(transaction.commit().await?)
     }

@@ -58,6 +58,8 @@ pub struct Step {
     /// Stacks of other repositories that read its outputs.
     pub consumers: Vec<End>,
     pub change_set: Option<ChangeSet>,
+    /// Whether termination protection is to be turned on, which no change set does.
+    pub protects: bool,
     /// Whether the change set was made after approval, and found to be within what was approved.
     pub is_covered: bool,
     /// The root cause of its failure.
@@ -98,6 +100,11 @@ impl Plan {
         )
     }
 
+    /// Whether no operation has been started.
+    pub fn is_untouched(&self) -> bool {
+        self.steps.iter().all(|it| !matches!(it.state, StepState::Executing | StepState::Done | StepState::Failed))
+    }
+
     /// Asks for a confirmation of its own for each resource with data that may be deleted.
     pub fn raise_data_loss(&mut self) {
         for step in &self.steps {
@@ -121,7 +128,7 @@ impl Plan {
 
 impl Step {
     pub fn new(stack: &str, (account, region, name): (&str, &str, &str)) -> Self {
-        let (after, deployed, differences, losses, broadening, consumers, change_set, is_covered, failure) =
+        let (after, deployed, differences, losses, broadening, consumers, change_set, protects, is_covered, failure) =
             Default::default();
         let [stack, name, account, region] = [stack, name, account, region].map(str::to_owned);
         Self {
@@ -136,10 +143,7 @@ impl Step {
             losses,
             broadening,
             consumers,
-            change_set,
-            is_covered,
-            failure,
-        }
+            change_set, protects, is_covered, failure }
     }
 
     pub fn changes(&self) -> &[Change] {
@@ -161,7 +165,8 @@ impl Step {
     }
 
     pub fn is_over(&self) -> bool {
-        matches!(self.state, StepState::Unchanged | StepState::Done | StepState::Failed | StepState::Skipped)
+        matches!(self.state, StepState::Done | StepState::Failed | StepState::Skipped)
+            || (self.state == StepState::Unchanged && !self.protects)
     }
 }
 

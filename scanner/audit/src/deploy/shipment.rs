@@ -11,7 +11,7 @@ use super::partition;
 use crate::assembly::schema::Source;
 use crate::assembly::{Assembly, Asset, Role};
 use crate::document::{Document, Text};
-use crate::live::Declared;
+use crate::live::{Declared, Target};
 use crate::report::{self, Finding, Origin, Status};
 use crate::{Options, Placement, Selection, SelectionError, rules};
 
@@ -31,8 +31,8 @@ pub struct Parcel {
     pub stack: report::Stack,
     /// The ids of the stacks of this shipment that must be deployed first.
     pub after: Vec<String>,
-    /// Those of them whose outputs it reads.
-    pub reads_from: Vec<String>,
+    /// Those of them whose outputs it reads, and whether it reads any that is not an export.
+    pub reads_from: BTreeMap<String, bool>,
     pub template: PathBuf,
     pub template_url: Option<String>,
     pub parameter_names: Vec<String>,
@@ -120,11 +120,11 @@ impl Shipment {
         let mut parcels: Vec<Parcel> = chosen.map(|index| Parcel::of(repo, &assembly, index, &mut templates)).collect();
         for at in 0..parcels.len() {
             let reads = &parcels[at].stack.declared().links.reads;
-            let is_read = |other: &&Parcel| {
-                other.stack.declared().links.offers.iter().any(|offer| reads.iter().any(|it| it.may_meet(offer)))
-            };
-            let producers =
-                parcels.iter().filter(is_read).map(|it| it.stack.id.clone()).filter(|id| *id != parcels[at].stack.id);
+            let producers = parcels.iter().filter(|it| it.stack.id != parcels[at].stack.id).filter_map(|other| {
+                let offers = other.stack.declared().links.offers.iter();
+                let met = offers.filter(|offer| reads.iter().any(|it| it.may_meet(offer)));
+                Some((other.stack.id.clone(), met.map(|it| !matches!(it.target, Target::Export { .. })).max()?))
+            });
             parcels[at].reads_from = producers.collect();
         }
         let (parcels, has_cycle) = in_order(parcels);
@@ -134,7 +134,7 @@ impl Shipment {
 }
 
 fn in_order(mut waiting: Vec<Parcel>) -> (Vec<Parcel>, bool) {
-    waiting.iter_mut().for_each(|it| it.after.extend(it.reads_from.clone()));
+    waiting.iter_mut().for_each(|it| it.after.extend(it.reads_from.keys().cloned()));
     let mut ordered: Vec<Parcel> = Vec::new();
     while let Some(at) =
         waiting.iter().position(|it| it.after.iter().all(|id| ordered.iter().any(|done| done.stack.id == *id)))
@@ -203,7 +203,7 @@ impl Parcel {
                 declared: Some(Box::new(Declared::of(stack, templates))),
             },
             after: stack.depends_on.iter().map(|&it| assembly.stacks[it].id.clone()).collect(),
-            reads_from: Vec::new(),
+            reads_from: BTreeMap::new(),
             template: root.map(|it| it.document.path.clone()).unwrap_or_default(),
             template_url: properties.stack_template_asset_object_url.as_ref().map(fill),
             parameter_names: root

@@ -78,6 +78,9 @@ impl<'a> Judged<'a> {
             if place.family(live).iter().any(|(_, it)| it.is_changing()) {
                 return Err("it is being changed right now".to_owned());
             }
+            if let Some(id) = place.lost_child(live).filter(|_| !live.has_failed()) {
+                return Err(format!("its nested stack `{id}` has been deleted"));
+            }
             let found = compare_trees(
                 &stack.declared().templates,
                 &place.templates(live)?,

@@ -76,21 +76,13 @@ impl<'a> World<'a> {
                 .iter()
                 .any(|it| (&it.repo, &it.path, it.status) == (&doubt.repo, &doubt.path, Status::Incomplete))
         };
-        let hiding = self
-            .fleet
-            .doubts
-            .iter()
-            .filter(|it| it.accounts.as_ref().is_none_or(|own| own.iter().any(|it| it == account)));
-        let hiding = hiding
-            .filter(|it| !has_history || lacks_stage(it) || !stays_away(&it.repo, &it.path))
-            .map(|it| (&it.repo, &it.path));
-        // With dummy values for its lookups, an app may build other stacks than it would with the real ones.
-        let incomplete = self
-            .fleet
-            .assemblies
-            .iter()
-            .filter(|it| it.status == Status::Incomplete && !it.superseded && !stays_away(&it.repo, &it.path));
-        let apps: std::collections::BTreeSet<_> = hiding.chain(incomplete.map(|it| (&it.repo, &it.path))).collect();
+        let is_cleared = |it: &Doubt| has_history && stays_away(&it.repo, &it.path);
+        let hiding = self.fleet.doubts.iter().filter(|it| lacks_stage(it) || !is_cleared(it));
+        let apps: std::collections::BTreeSet<_> = hiding
+            .chain(self.fleet.incomplete.iter().filter(|it| !is_cleared(it)))
+            .filter(|it| it.accounts.as_ref().is_none_or(|own| own.iter().any(|it| it == account)))
+            .map(|it| (&it.repo, &it.path))
+            .collect();
         let name = |(repo, path): (&String, &String)| if path == "." { repo.clone() } else { format!("{repo}/{path}") };
         apps.into_iter().map(|app| format!("{}, which could not be read whole", name(app))).collect()
     }

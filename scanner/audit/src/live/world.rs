@@ -16,6 +16,8 @@ pub struct Fleet {
     pub removed: Vec<RemovedStack>,
     pub exports: Vec<Export>,
     pub doubts: Vec<Doubt>,
+    /// With dummy values for its lookups, an app may build other stacks than it would with the real ones.
+    pub incomplete: Vec<Doubt>,
     pub environments: Vec<Environment>,
 }
 
@@ -226,6 +228,12 @@ impl<'a> Place<'a> {
             family.extend(children.filter(|(_, child)| seen.insert(&child.id)));
         }
         family
+    }
+
+    /// The logical id of a nested stack that its parent lists and that is not there.
+    pub fn lost_child(&self, root: &'a LiveStack) -> Option<&'a String> {
+        let mut children = self.family(root).into_iter().flat_map(|(_, it)| &it.nested);
+        children.find(|(_, child)| !self.by_id.contains_key(child.as_str())).map(|it| it.0)
     }
 
     pub fn templates(&self, root: &'a LiveStack) -> Result<Vec<Member>, String> {

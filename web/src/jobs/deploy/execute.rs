@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use cdkfleet_audit::deploy::{Step, StepState};
-use cdkfleet_audit::live::Cell;
+use cdkfleet_audit::live::CellState;
+use cdkfleet_audit::report::Stack;
 use cdkfleet_aws::{Readiness, Stacks};
 use chrono::Utc;
 use indicatif::ProgressBar;
 
 use super::preview::require_unchanged;
 use super::publish::Publish;
-use super::{Run, parcel_of};
+use super::{Overtaken, Run, parcel_of};
 use crate::jobs::drift;
 use crate::store::deploys::{DeployState, Remedy};
-use crate::store::lists;
-use crate::store::paging::Params;
+
 
 /// Polls in a row that may fail, or show no sign of the operation, before another job takes over.
 const BLIND_POLLS: usize = 60;
@@ -65,27 +65,26 @@ impl Run<'_> {
         let recorded = store.report(Some(std::slice::from_ref(&self.deploy.request.repo)), false).await?.stacks;
         let reverted: Vec<_> = recorded
             .iter()
-            .filter(|it| ids.contains(&&it.id))
+            .filter(|it| ids.contains(&&it.id) && steps.iter().any(|step| is_beside(step, it)))
             .map(|it| (it.account.as_deref(), it.region.as_deref(), it.name.as_deref()))
             .collect();
         let is_deep =
             |(account, region, name): (&str, &str, &str)| reverted.contains(&(Some(account), Some(region), Some(name)));
-        let gaps = drift::recheck(self.context, &is_deep, &ProgressBar::hidden())
-            .await
-            .unwrap_or_else(|error| vec![format!("{error:#}")]);
+        let rechecked = drift::recheck(self.context, &is_deep, &ProgressBar::hidden()).await;
+        let (gaps, cells) = rechecked.map_or_else(|error| (vec![format!("{error:#}")], Vec::new()), |it| (it.unknown, it.verdict.cells));
         self.save("recheck", &gaps.join("; ")).await?;
-        let drifted = Params::of(&[("repo", &self.deploy.request.repo), ("state", "drifted")]);
-        let cells =
-            if ids.is_empty() || !gaps.is_empty() { Vec::new() } else { store.all(&lists::CELLS, &drifted).await? };
-        let is_reverted =
-            |it: &&Cell| reverted.contains(&(it.account.as_deref(), it.region.as_deref(), Some(&it.name)));
-        let unreverted = cells.iter().map(|it| &it.cell).find(is_reverted);
+        let unreverted = reverted.iter().find_map(|&place| {
+            let cell = cells.iter().find(|it| place == (it.account.as_deref(), it.region.as_deref(), Some(&it.name)));
+            let fault = match cell.map(|it| it.state) {
+                Some(CellState::Drifted) => "still has changes made by hand",
+                Some(CellState::Unknown) | None => "could not be checked again, so it may still have changes made by hand",
+                Some(_) => return None,
+            };
+            Some(format!("CloudFormation is done, but {} {fault}.", place.2.unwrap_or_default()))
+        });
         match steps.iter().find_map(|it| Some((&it.name, it.failure.as_ref()?))) {
             Some((name, cause)) => self.end(DeployState::Failed, &format!("{name} failed: {cause}.")).await,
-            None if let Some(cell) = unreverted => {
-                let outcome = format!("CloudFormation is done, but {} still has changes made by hand.", cell.name);
-                self.end(DeployState::Failed, &outcome).await
-            }
+            None if let Some(outcome) = unreverted => self.end(DeployState::Failed, &outcome).await,
             None if steps.iter().all(|it| it.state == StepState::Unchanged) => {
                 self.end(DeployState::Succeeded, "CloudFormation found nothing to do.").await
             }
@@ -132,7 +131,7 @@ impl Run<'_> {
     }
 
     /// Asks the gate again, with the configuration and the freeze as they are now.
-    async fn require_authority(&mut self, at: usize) -> Result<()> {
+    pub(super) async fn require_authority(&mut self, at: usize) -> Result<()> {
         let (policies, step) = (self.context.config.policies(), self.deploy.plan.steps[at].clone());
         let concerns = self.deploy.plan.ruling.concerns.clone();
         match (&self.thawed, self.deploy.request.remedy) {
@@ -160,6 +159,10 @@ impl Run<'_> {
     async fn start(&mut self, stacks: &Stacks, at: usize) -> Result<()> {
         let (step, token) = (self.deploy.plan.steps[at].clone(), self.token(at));
         if step.state == StepState::Unchanged {
+            if step.protects {
+                let outcome = stacks.protect(stack_id(&step)?).await;
+                self.settle(at, outcome.map_err(|it| it.to_string())).await?;
+            }
             return Ok(());
         }
         // Saved first, so that after a crash AWS is asked what happened before it is told anything.
@@ -202,13 +205,13 @@ impl Run<'_> {
                 _ => ensure!(blind < BLIND_POLLS, "CloudFormation shows no events of the operation on {}", step.name),
             }
             blind += 1;
+            ensure!(!self.context.store.deploy(self.deploy.id).await?.is_over, Overtaken);
             tokio::time::sleep(pause).await;
             pause = (2 * pause).min(Duration::from_secs(3));
         };
-        let is_protected =
-            self.thawed.as_ref().and_then(|it| parcel_of(&it.1, &step)).is_some_and(|it| it.termination_protection);
+        
         let outcome = match outcome {
-            Ok(()) if is_protected => {
+            Ok(()) if step.protects => {
                 stacks.protect(stack_id(&step)?).await.map_err(|error| format!("it was deployed, but {error}"))
             }
             outcome => outcome,
@@ -223,6 +226,11 @@ impl Run<'_> {
             (format!("stack-{}", step.state), format!("{} {}", step.name, step.failure.as_deref().unwrap_or_default()));
         self.save(&action, &detail).await
     }
+}
+
+/// Another app of the repository may have a stack with the same id.
+fn is_beside(step: &Step, stack: &Stack) -> bool {
+    (stack.account.as_ref(), stack.region.as_ref()) == (Some(&step.account), Some(&step.region))
 }
 
 async fn require_current(stacks: &Stacks, step: &Step) -> Result<()> {

@@ -37,8 +37,8 @@ impl TaskHandler for Advance {
     }
 }
 
-/// Records a request. For retiring, `confirmation` must be the stack's name, typed.
-pub async fn request(context: &Context, who: &Identity, mut request: Request, confirmation: &str) -> Result<i64> {
+/// Records a request, and says whether it is new. For retiring, `confirmation` must be the stack's name, typed.
+pub async fn request(context: &Context, who: &Identity, mut request: Request, confirmation: &str) -> Result<(i64, bool)> {
     let refused = |reason: &str| ChangeError::Refused(reason.to_owned());
     request.stacks.retain(|it| !it.trim().is_empty());
     request.is_by_admin = who.role == Role::Admin;
@@ -111,8 +111,7 @@ impl Run<'_> {
     }
 
     async fn end(&mut self, state: DeployState, outcome: &str) -> Result<()> {
-        let steps = &mut self.deploy.plan.steps;
-        let is_untouched = steps.iter().all(|it| !matches!(it.state, StepState::Done | StepState::Failed));
+        let (is_untouched, steps) = (self.deploy.plan.is_untouched(), &mut self.deploy.plan.steps);
         steps
             .iter_mut()
             .filter(|it| !it.is_over() && state != DeployState::Previewed)

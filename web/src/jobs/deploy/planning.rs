@@ -37,6 +37,12 @@ impl Run<'_> {
                 self.share_snapshot(name).await?;
             }
             self.save("plan", &self.deploy.plan.digest.clone().unwrap_or_default()).await?;
+        } else if self.deploy.request.remedy != Remedy::Retire {
+            // Time has passed while it waited for consent, and the preview writes to AWS.
+            self.thaw().await?;
+            for at in 0..self.deploy.plan.steps.len() {
+                self.require_authority(at).await?;
+            }
         }
         self.preview().await
     }
@@ -80,9 +86,8 @@ impl Run<'_> {
             return Ok(());
         }
 
+        let mut fleet = drift::recheck(&context, &|_| false, &ProgressBar::hidden()).await?.fleet;
         context.store.save_templates(&shipment.templates).await?;
-        drift::read_all(&context, &|_| false, &ProgressBar::hidden()).await?;
-        let mut fleet = context.store.fleet().await?;
         fleet.stacks.retain(|it| it.repo != name || !is_shipped(&it.assembly, &it.id));
         fleet.stacks.extend(shipment.parcels.iter().map(|it| it.stack.clone()));
         // The snapshot has been read whole, whatever became of the latest scan.
@@ -113,9 +118,11 @@ impl Run<'_> {
         (step.after, step.differences) = (parcel.after.clone(), cell.differences.clone());
         (step.losses, step.broadening) = (deployed.lost_in(&code), deployed.broadened_in(&code));
         let changes_outputs = |it: &Step| {
-            it.deployed.is_none() || it.differences.iter().any(|it| it.path.first().is_some_and(|it| it == "Outputs"))
+            // AWS keeps an imported value as it is. Any other may change with a resource, while its text stays the same.
+            let may_shift = parcel.reads_from.get(&it.stack) == Some(&true) && (it.state == StepState::Deferred || !it.differences.is_empty());
+            it.deployed.is_none() || may_shift || it.differences.iter().any(|it| it.path.first().is_some_and(|it| it == "Outputs"))
         };
-        if self.deploy.plan.steps.iter().any(|it| parcel.reads_from.contains(&it.stack) && changes_outputs(it)) {
+        if self.deploy.plan.steps.iter().any(|it| parcel.reads_from.contains_key(&it.stack) && changes_outputs(it)) {
             step.state = StepState::Deferred;
         }
         Ok(step)

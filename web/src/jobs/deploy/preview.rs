@@ -37,13 +37,14 @@ impl Run<'_> {
     pub(super) async fn make_change_set(&mut self, at: usize) -> Result<bool> {
         let (step, thawed) = (self.deploy.plan.steps[at].clone(), self.thawed.clone());
         let stacks = self.stacks(&step).await?;
-        require_unchanged(&stacks, &step).await?;
+        let (is_protected, mut protects) = (require_unchanged(&stacks, &step).await?, false);
         let wanted = match &thawed {
             Some(thawed) => {
                 let parcel = parcel_of(&thawed.1, &step).context("the snapshot no longer has the stack")?;
                 if !self.publish(parcel, Publish::Templates).await? {
                     return Ok(false);
                 }
+                protects = parcel.termination_protection && !is_protected;
                 self.wanted(parcel)?
             }
             None => Wanted::RevertDrift,
@@ -54,6 +55,7 @@ impl Run<'_> {
             Made::Ready(change_set) => (StepState::Ready, Some(change_set)),
             Made::NothingToDo => (StepState::Unchanged, None),
         };
+        own.protects = protects;
         own.is_covered = self.found == DeployState::Running && own.is_within_differences();
         let detail = format!("{}: {}", step.name, own.change_set.as_ref().map_or("no changes", |it| &it.id));
         self.deploy.plan.raise_data_loss();
@@ -62,13 +64,13 @@ impl Run<'_> {
     }
 }
 
-/// The differences that people see are against the stack as it was planned.
-pub(super) async fn require_unchanged(stacks: &Stacks, step: &Step) -> Result<()> {
-    let current = stacks.current(&step.name).await?.map(|(it, _)| (it.id, it.revision));
+/// The differences that people see are against the stack as it was planned. Returns whether it is protected.
+pub(super) async fn require_unchanged(stacks: &Stacks, step: &Step) -> Result<bool> {
+    let (current, is_protected) = stacks.current(&step.name).await?.map(|(it, is_on)| ((it.id, it.revision), is_on)).unzip();
     ensure!(
         current == step.deployed,
         "{} has changed since it was planned, so the plan is stale; plan again",
         step.name
     );
-    Ok(())
+    Ok(is_protected == Some(true))
 }

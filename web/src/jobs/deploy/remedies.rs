@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 
 use super::Run;
 use super::planning::described;
-use crate::jobs::drift;
+use crate::jobs::drift::{self, Rechecked};
 use crate::store::deploys::Request;
 
 /// The account, the region and the name of the stack to retire.
@@ -45,13 +45,11 @@ impl Run<'_> {
         let places: Vec<[String; 3]> = chosen.iter().map(|it| place(it)).collect();
         // Starting a detection counts as a write, so a dry run goes by the last one.
         let is_dry_run = self.deploy.request.is_dry_run;
-        drift::read_all(
-            context,
-            &|it| !is_dry_run && places.iter().any(|own| *own == <[&str; 3]>::from(it)),
+        let Rechecked { fleet, verdict, .. } = drift::recheck(context, &|it| !is_dry_run && places.iter().any(|own| *own == <[&str; 3]>::from(it)),
             &ProgressBar::hidden(),
         )
         .await?;
-        let (fleet, verdict) = drift::judge(&context.store, context.store.fleet().await?).await?;
+        
         for (stack, [account, region, name]) in chosen.iter().zip(&places) {
             let cell = verdict
                 .cells
@@ -97,8 +95,8 @@ impl Run<'_> {
                 .refuse(Reason::NotAllowed, format!("No [[account]] allows deploys to {account}/{region}"));
             return Ok(Vec::new());
         }
-        drift::read_all(context, &|_| false, &ProgressBar::hidden()).await?;
-        let (fleet, verdict) = drift::judge(&context.store, context.store.fleet().await?).await?;
+        let Rechecked { fleet, verdict, .. } = drift::recheck(context, &|_| false, &ProgressBar::hidden()).await?;
+        
         let ruling = &mut self.deploy.plan.ruling;
         let Some(finding) = ruling.weigh_retirement(place, &verdict, &fleet.environments) else {
             return Ok(Vec::new());
