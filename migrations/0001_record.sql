@@ -259,8 +259,9 @@ CREATE TABLE changes (
     owners text[] NOT NULL,
     commit text,
     finding bigint REFERENCES findings ON DELETE CASCADE,
-    -- What it did to the number of findings that count.
-    delta smallint NOT NULL DEFAULT 0
+    -- What it did to the number of findings that count, and of those that are unconfirmed.
+    delta smallint NOT NULL DEFAULT 0,
+    doubt smallint NOT NULL DEFAULT 0
 );
 CREATE INDEX ON changes (finding) WHERE finding IS NOT NULL;
 CREATE INDEX ON changes (repo, at);
@@ -283,22 +284,24 @@ CREATE TRIGGER note_opened AFTER INSERT ON findings REFERENCING NEW TABLE AS lat
 
 CREATE FUNCTION note_changed_finding() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO changes (repo, kind, change, assembly, stack, name, detail, account, owners, commit, finding, delta)
+    INSERT INTO changes (repo, kind, change, assembly, stack, name, detail, account, owners, commit, finding, delta, doubt)
     VALUES (NEW.repo, 'finding',
         CASE
-            WHEN NEW.state = OLD.state THEN CASE WHEN NEW.is_counted THEN 'returned' ELSE 'waived' END
+            WHEN NEW.state = OLD.state THEN CASE WHEN NEW.waiver IS NULL THEN 'returned' ELSE 'waived' END
             WHEN NEW.state <> 'open' THEN NEW.state
             WHEN OLD.state = 'fixed' THEN 'reopened'
             ELSE 'confirmed'
         END,
         NEW.assembly, NEW.stack, NEW.rule, NEW.waiver ->> 'reason', NEW.account, NEW.owners,
         (SELECT commit FROM repositories WHERE name = NEW.repo AND NEW.source <> 'drift' AND NEW.state <> OLD.state),
-        NEW.id, NEW.is_counted::integer - OLD.is_counted::integer);
+        NEW.id, NEW.is_counted::integer - OLD.is_counted::integer,
+        (NEW.state = 'unconfirmed')::integer - (OLD.state = 'unconfirmed')::integer);
     RETURN NULL;
 END
 $$;
 CREATE TRIGGER note_changed AFTER UPDATE ON findings FOR EACH ROW
-    WHEN (NEW.state <> OLD.state OR NEW.is_counted <> OLD.is_counted) EXECUTE FUNCTION note_changed_finding();
+    WHEN (NEW.state <> OLD.state OR (NEW.waiver IS NULL) <> (OLD.waiver IS NULL))
+    EXECUTE FUNCTION note_changed_finding();
 
 -- The fleet's open findings each time their number changed.
 CREATE TABLE finding_counts (

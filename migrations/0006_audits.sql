@@ -29,7 +29,7 @@ CREATE TABLE announced (is_only boolean PRIMARY KEY CHECK (is_only), up_to bigin
 -- The parts of the inventory whose coming and going is recorded. A different `detail` is a change.
 CREATE VIEW parts AS
 SELECT repo, 'stack' AS kind, assembly, id AS stack, id AS name, file, account,
-    md5(jsonb_path_query_array(declared, '$.templates[*].hash')::text) AS detail
+    declared ->> 'revision' AS detail
 FROM stacks
 UNION ALL SELECT repo, 'resource', assembly, stack, logical_id, file, account, type FROM resources
 UNION ALL SELECT repo, 'export', assembly, stack, coalesce(name, key), file, account,
@@ -40,3 +40,11 @@ UNION ALL SELECT repo, 'suppression', assembly, stack,
 FROM suppressions
 UNION ALL SELECT repo, 'library', path, NULL, 'aws-cdk-lib', path, NULL, cdk_version
 FROM assemblies WHERE cdk_version IS NOT NULL;
+
+-- Parts as they last were, before their file became unreadable. They may yet turn out to be changed or removed.
+CREATE TABLE hidden_parts (
+    repo text NOT NULL REFERENCES repositories ON DELETE CASCADE,
+    kind text NOT NULL, assembly text, stack text, name text NOT NULL, file text, account text, detail text,
+    owners text[] NOT NULL
+);
+CREATE INDEX ON hidden_parts (repo);

@@ -368,3 +368,32 @@ fn a_team_sees_its_parts_that_could_not_be_read_and_not_what_it_has_handed_over(
     scan("second");
     assert_eq!(column(&server.items("unchecked?owner=@all"), "path"), ["CODEOWNERS"]);
 }
+
+#[test]
+fn what_happens_while_a_file_is_unreadable_is_listed_afterwards_for_its_owner() {
+    let fleet = Fleet::new();
+    fleet.app("r").stack("Api", template(&[]));
+    fleet.write("r/CODEOWNERS", "* @all\n/app @frontend\n/pay/ @pay");
+    let file = "r/pay/disks.json";
+    fleet.write(file, volumes(&["Kept", "Old"]).to_string());
+    let server = fleet.serve(&["r", "--kinds", "webhook"]);
+    assert_eq!(column(&server.items("stacks?owner=@all"), "id"), ["Api"]);
+    let step = |body: Option<String>| {
+        fleet.sql("UPDATE changes SET at = now() - interval '3 days'");
+        body.map_or_else(|| fleet.remove(file), |it| drop(fleet.write(file, it)));
+        fleet.run(&["scan", "r"]).exits(0);
+        let rows = server
+            .items(&format!("changes?owner=@pay&from={}", chrono::Utc::now().date_naive() - chrono::Days::new(1)));
+        let parts = rows.as_array().unwrap().iter().filter(|it| it["kind"] != "finding");
+        let mut lines = Vec::from_iter(parts.map(|it| format!("{} {}", it["name"], it["change"]).replace('"', "")));
+        lines.sort();
+        lines.join(", ")
+    };
+    let (whole, broken) = (|ids: &[&str]| Some(volumes(ids).to_string()), Some(format!("{},", volumes(&["Kept"]))));
+    assert_eq!(step(broken.clone()), "Kept unreadable, Old unreadable, pay/disks.json unreadable");
+    assert_says(server.page("/report?owner=@pay"), "and 0 now, with 2 more that could not be rechecked");
+    assert_eq!(step(whole(&["Kept", "New"])), "Kept readable, New added, Old removed, pay/disks.json changed");
+    assert_eq!(step(whole(&["Kept", "New"]).map(|it| it.replace("{}", r#"{"Size": 9}"#))), "pay/disks.json changed");
+    step(broken);
+    assert_eq!(step(None), "Kept removed, New removed, pay/disks.json removed");
+}

@@ -153,7 +153,10 @@ fn drift_is_reverted_with_a_drift_aware_change_set_and_closes_on_a_new_detection
     it.gateway.script(|call, _| {
         call.form.get("RoleArn").filter(|it| it.contains("222222222222")).map(|_| refusal("AccessDenied", "no"))
     });
-    assert_says(it.deploy(&["r", "Top", "--revert-drift", "--yes"]).exits(2).stdout, "Top still has changes made by hand");
+    assert_says(
+        it.deploy(&["r", "Top", "--revert-drift", "--yes"]).exits(2).stdout,
+        "Top still has changes made by hand",
+    );
 }
 
 #[test]
@@ -270,7 +273,8 @@ fn an_operation_that_is_interrupted_fails_and_one_that_cannot_be_followed_can_be
 
     it.app().stack("Top", setting("/mode", "2"));
     it.gateway.script(|call, _| (call.action == "DescribeStackEvents").then(|| refusal("AccessDenied", "revoked")));
-    let mut follower = Process(it.fleet.command(&["deploy", "r", "Top", "--yes"]).stdout(Stdio::null()).spawn().unwrap());
+    let mut follower =
+        Process(it.fleet.command(&["deploy", "r", "Top", "--yes"]).stdout(Stdio::null()).spawn().unwrap());
     eventually("it is executed", || it.gateway.count("ExecuteChangeSet") == 2);
     assert_says(it.deploy(&["r", "Top", "--yes"]).exits(2).stderr, "deploy 2 is the same request");
     assert_says(it.deploy(&["reject", "2"]).exits(2).stdout, "goes on in AWS");

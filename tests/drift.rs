@@ -292,7 +292,11 @@ fn unclaimed_is_withheld_while_an_app_could_own_the_stack_and_says_which() {
     let whole = || fleet.app("r").stack("Api", template(&[]));
     aws.deploy("Api", template(&[]));
     let looks_up = || {
-        let elsewhere = fleet.app("r/dev").stack("Dev", template(&[])).set("Dev", "environment", json!("aws://333333333333/eu-west-1"));
+        let elsewhere = fleet.app("r/dev").stack("Dev", template(&[])).set(
+            "Dev",
+            "environment",
+            json!("aws://333333333333/eu-west-1"),
+        );
         elsewhere.edit(|it| it["missing"] = json!([{"key": "ssm:stages", "provider": "ssm", "props": {}}]))
     };
     let doubts: [(&dyn Fn(), &str); 5] = [

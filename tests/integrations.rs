@@ -226,3 +226,27 @@ fn drift_and_a_deploy_that_awaits_approval_are_announced_once() {
         [json!({"findings": 0, "drift": 1, "deploys": 0}), json!({"findings": 0, "drift": 0, "deploys": 1})]
     );
 }
+
+#[test]
+fn a_waiver_that_ends_while_its_finding_is_unconfirmed_is_announced() {
+    let (mut fleet, (receiver, received)) = (Fleet::new(), receiver());
+    fleet.env.push(("KEY".into(), "key".into()));
+    fleet.write(
+        "cdkfleet.toml",
+        format!("[[webhook]]\nurl = '{}'\nsecret_env = 'KEY'\nmin_severity = 'low'", receiver.url),
+    );
+    fleet.app("r").stack("Api", template(&[])).file("Old.template.json", template(&["+old"]));
+    let mut server = fleet.serve(&["--kinds", "scan"]);
+    server.use_token(&fleet.token("audit", &["--role", "auditor"]));
+    assert_eq!(server.post("/api/v1/waivers?rule=stale-export&reason=Known&expires=9d", &[]).status, 200);
+    let is_told = || {
+        fleet.run(&["scan", "r"]).exits(0);
+        received.lock().unwrap().iter().any(|it| it.2.contains("stale-export"))
+    };
+    assert!(!is_told());
+    fleet.write("r/cdk.out/Old.template.json", "{");
+    assert!(!is_told());
+    fleet.sql("UPDATE waivers SET expires_at = now()");
+    server.items("findings");
+    assert!(is_told());
+}

@@ -117,14 +117,23 @@ fn conditions_defaults_and_sam_are_read_as_aws_reads_them() {
             "AllButS3 iam-escalation",
             "AnyAddress public-resource",
             "AnyArn trust-everyone",
+            "AnyFunction iam-escalation",
             "AnyMain trust-any-github-repo",
             "AnyMfa trust-everyone",
+            "BesideChoice iam-admin",
+            "BesideDeny public-resource",
             "NoBoundary iam-admin",
             "Quoted trust-everyone",
             "QuotedSub public-resource",
             "SamAdmin iam-admin",
+            "SamMachine iam-admin",
+            "SamManaged iam-admin",
             "SamOld runtime-unsupported",
+            "SamTrust trust-everyone",
             "Tagged public-resource",
+            "TwoContainers plaintext-secret",
+            "TwoContainers plaintext-secret",
+            "UserCreationRole0A1B2C3D iam-escalation",
             "Volume unencrypted-storage"
         ]
     );

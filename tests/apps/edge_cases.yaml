@@ -1,4 +1,4 @@
-# A resource whose name starts with Quiet gives no finding, and each of the others gives one.
+# A resource whose name starts with Quiet gives no finding, and each of the others does.
 Transform: AWS::Serverless-2016-10-31
 Globals: {Function: {Runtime: python3.7}}
 Resources:
@@ -53,6 +53,56 @@ Resources:
   SamOld: {Type: AWS::Serverless::Function, Properties: {Handler: main.run}}
   QuietSamImage: {Type: AWS::Serverless::Function, Properties: {PackageType: Image, Role: !Ref Role, Policies: AdministratorAccess}}
   Volume: {Type: AWS::EC2::Volume, DeletionPolicy: Retain, Properties: {Encrypted: no, SnapshotId: !Ref AWS::NoValue}}
+  BesideChoice:
+    Type: AWS::IAM::Role
+    Properties:
+      Policies:
+        - PolicyDocument:
+            Statement:
+              - {Effect: Allow, Action: '*', Resource: '*'}
+              - !If [Prod, {Effect: Allow, Action: 's3:GetObject', Resource: '*'}, !Ref AWS::NoValue]
+  QuietMaybeDenied:
+    Type: AWS::IAM::Role
+    Properties:
+      Policies:
+        - PolicyDocument:
+            Statement:
+              - {Effect: Allow, Action: '*', Resource: '*'}
+              - !If [Prod, {Effect: Deny, Action: 'iam:*', Resource: '*'}, !Ref AWS::NoValue]
+  BesideDeny:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      PolicyDocument:
+        Statement: [{Effect: Allow, Action: 's3:GetObject', Principal: '*'}, {Effect: Deny, Action: 's3:Delete*', Principal: '*'}]
+  QuietDenied:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      PolicyDocument:
+        Statement: [{Effect: Allow, Action: 's3:GetObject', Principal: '*'}, {Effect: Deny, Action: 'S3:get*', Principal: '*'}]
+  UserCreationRole0A1B2C3D:
+    Type: AWS::IAM::Role
+    Metadata: {'aws:cdk:path': Api/UserCreationRole/Resource}
+    Properties: {Policies: [{PolicyDocument: {Statement: {Effect: Allow, Action: 'iam:AttachUserPolicy', Resource: '*'}}}]}
+  AnyFunction:
+    Type: AWS::IAM::Role
+    Properties:
+      Policies:
+        - PolicyDocument:
+            Statement:
+              - {Effect: Allow, Action: 'iam:PassRole', Resource: '*'}
+              - {Effect: Allow, Action: 'lambda:*', Resource: 'arn:aws:lambda:*:*:function:*'}
+  SamManaged: {Type: AWS::IAM::ManagedPolicy, Properties: {PolicyDocument: {Statement: {Effect: Allow, Action: '*', Resource: '*'}}}}
+  QuietSamHolder: {Type: AWS::Serverless::Function, Properties: {PackageType: Image, Policies: [!Ref SamManaged]}}
+  SamMachine: {Type: AWS::Serverless::StateMachine, Properties: {Policies: [AdministratorAccess]}}
+  SamTrust:
+    Type: AWS::Serverless::Function
+    Properties: {PackageType: Image, AssumeRolePolicyDocument: {Statement: {Effect: Allow, Principal: '*'}}}
+  TwoContainers:
+    Type: AWS::ECS::TaskDefinition
+    Properties:
+      ContainerDefinitions:
+        - Environment: [{Name: DB_PASSWORD, Value: one1one1one1}]
+        - Environment: [{Name: DB_PASSWORD, Value: two2two2two2}]
   QuotedSub:
     Type: AWS::S3::BucketPolicy
     Properties:

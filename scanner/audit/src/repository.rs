@@ -231,6 +231,9 @@ fn audit_handwritten(repo: &str, file: &Path, name: String, options: &Options<'_
             let mut inventory = Inventory::new(repo, options);
             let is_selected = options.selection.is_none_or(|it| it.selects(&name));
             inventory.add_handwritten(&template, is_selected);
+            for row in inventory.report.stacks.iter_mut().filter(|_| options.declarations) {
+                row.declared = Some(Box::new(Declared::of_handwritten(template.document.json())));
+            }
             let mut audit =
                 if is_selected { policy::judge_handwritten(repo, &template, options) } else { RepoAudit::default() };
             audit.report.append(inventory.report);

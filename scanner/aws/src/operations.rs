@@ -45,8 +45,9 @@ impl Stacks {
 
     pub async fn progress(&self, stack_id: &str, token: &str) -> Result<Progress, AwsError> {
         let (events, newest) = self.events(stack_id, |it| it.client_request_token() == Some(token)).await?;
-        let is_of_stack =
-            |it: &&StackEvent| it.physical_resource_id() == Some(stack_id) && it.logical_resource_id() == it.stack_name();
+        let is_of_stack = |it: &&StackEvent| {
+            it.physical_resource_id() == Some(stack_id) && it.logical_resource_id() == it.stack_name()
+        };
         let is_final = |status: &&str| !status.ends_with("_IN_PROGRESS");
         let outcome = match events.iter().rev().find(is_of_stack).map(status).filter(is_final) {
             Some(ending) if SUCCESSES.contains(&ending) => Some(Ok(())),
@@ -65,7 +66,11 @@ impl Stacks {
     }
 
     /// The latest run of events that `is_own` accepts, oldest first, and the newest event of all.
-    async fn events(&self, stack_id: &str, is_own: impl Fn(&StackEvent) -> bool) -> Result<(Vec<StackEvent>, Option<StackEvent>), AwsError> {
+    async fn events(
+        &self,
+        stack_id: &str,
+        is_own: impl Fn(&StackEvent) -> bool,
+    ) -> Result<(Vec<StackEvent>, Option<StackEvent>), AwsError> {
         let mut newest = None;
         let (mut pages, mut events) =
             (self.client.describe_stack_events().stack_name(stack_id).into_paginator().send(), Vec::new());

@@ -19,7 +19,9 @@ pub async fn restore(global: &Global, file: &Path) -> Result<ExitCode> {
     let outcome = database.restore(&actor(), file).await;
     database.release().await;
     if let ended @ 1.. = outcome? {
-        eprintln!("The backup has {ended} unfinished deploy(s), now marked as failed. `cdkfleet deploy list` shows them.");
+        eprintln!(
+            "The backup has {ended} unfinished deploy(s), now marked as failed. `cdkfleet deploy list` shows them."
+        );
     }
     Ok(ExitCode::SUCCESS)
 }

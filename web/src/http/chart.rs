@@ -1,6 +1,5 @@
 //! Open findings over time, as the geometry of a stacked step chart.
 
-use cdkfleet_audit::report::Severity;
 use chrono::{DateTime, Duration, Utc};
 
 use crate::store::TrendPoint;
@@ -9,8 +8,8 @@ use crate::store::TrendPoint;
 const SIZE: f64 = 100.0;
 
 pub struct Chart {
-    /// The outline of each severity stacked on the worse ones, in the order in which to paint them.
-    pub bands: Vec<(Severity, String)>,
+    /// The name and outline of each layer stacked on those before it, in the order in which to paint them.
+    pub bands: Vec<(&'static str, String)>,
     pub top: i64,
     pub since: DateTime<Utc>,
     pub summary: String,
@@ -23,22 +22,29 @@ impl Chart {
         let span = (now - since).num_milliseconds().max(1) as f64;
         // The latest count gets a little width of its own, however recent it is.
         let x = |at: DateTime<Utc>| ((at - since).num_milliseconds() as f64 / span).clamp(0.0, 1.0) * SIZE * 0.96;
-        let top = round_up(trend.iter().map(|point| point.findings.open()).max()?);
+        let top = round_up(trend.iter().map(|point| point.findings.open() + point.findings.unconfirmed).max()?);
         let band = |depth: usize| {
             let steps = trend.iter().map(|point| {
-                let stacked: i64 = point.findings.by_severity()[..=depth].iter().map(|(_, count)| count).sum();
+                let stacked: i64 = layers(point)[..=depth].iter().map(|(_, count)| count).sum();
                 format!("H{:.2}V{:.2}", x(point.at), SIZE - SIZE * stacked as f64 / top as f64)
             });
-            (last.findings.by_severity()[depth].0, format!("M0 {SIZE}{}H{SIZE}V{SIZE}Z", steps.collect::<String>()))
+            (layers(last)[depth].0, format!("M0 {SIZE}{}H{SIZE}V{SIZE}Z", steps.collect::<String>()))
         };
         let summary = format!(
-            "{} open findings on {}, and {} now",
+            "{} open findings on {}, and {} now, with {} more that could not be rechecked",
             first.findings.open(),
             since.format("%-d %B"),
-            last.findings.open()
+            last.findings.open(),
+            last.findings.unconfirmed
         );
-        Some(Self { bands: (0..Severity::ALL.len()).rev().map(band).collect(), top, since, summary })
+        Some(Self { bands: (0..layers(last).len()).rev().map(band).collect(), top, since, summary })
     }
+}
+
+/// Without the last, evidence that cannot be read would look like a fix.
+fn layers(TrendPoint { findings, .. }: &TrendPoint) -> Vec<(&'static str, i64)> {
+    let open = findings.by_severity().map(|(severity, count)| (severity.word(), count));
+    [&open[..], &[("unconfirmed", findings.unconfirmed)]].concat()
 }
 
 /// An even, round number above `count`, so that the axis can show its half.
@@ -61,7 +67,7 @@ mod tests {
         };
         let chart = Chart::of(&[point(4, 2, 7), point(2, 0, 5)], now).unwrap();
         assert_eq!(chart.top, 10);
-        assert_eq!(chart.bands[0], (Severity::Low, "M0 100H0.00V10.00H48.00V50.00H100V100Z".to_owned()));
-        assert_eq!(chart.bands[3], (Severity::Critical, "M0 100H0.00V80.00H48.00V100.00H100V100Z".to_owned()));
+        assert_eq!(chart.bands[1], ("low", "M0 100H0.00V10.00H48.00V50.00H100V100Z".to_owned()));
+        assert_eq!(chart.bands[4], ("critical", "M0 100H0.00V80.00H48.00V100.00H100V100Z".to_owned()));
     }
 }

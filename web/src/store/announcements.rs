@@ -56,7 +56,7 @@ impl Store {
             // Every writer of `changes` holds this lock, so no lower id can appear later.
             fleet::hold_off_scans(&mut transaction).await?;
             // A new webhook is not told the whole history.
-            let fresh = "$1::text[] IS NULL AND is_counted AND id IN (
+            let fresh = "$1::text[] IS NULL AND state <> 'fixed' AND waiver IS NULL AND id IN (
                 SELECT finding FROM changes WHERE change IN ('opened', 'reopened', 'returned')
                     AND coalesce(id > (SELECT up_to FROM announced), at > now() - interval '1 day'))
                 ORDER BY rank, repo, id";

@@ -23,7 +23,11 @@ pub struct Before {
 impl Before {
     pub async fn of(connection: &mut PgConnection, repo: &str) -> sqlx::Result<Self> {
         let query = sqlx::query_as(
-            "SELECT $1 AS repo, (SELECT coalesce(json_agg(parts), '[]')::text FROM parts WHERE repo = $1) AS parts,
+            "WITH own AS (SELECT * FROM parts WHERE repo = $1),
+                owned AS MATERIALIZED (
+                    SELECT file, owners_of($1, min(assembly), file) AS owners FROM own GROUP BY file)
+            SELECT $1 AS repo,
+                (SELECT coalesce(json_agg(it), '[]')::text FROM (SELECT * FROM own JOIN owned USING (file)) it) AS parts,
                 (SELECT coalesce(json_agg(blind_spots), '[]')::text FROM blind_spots WHERE repo = $1) AS spots",
         );
         query.bind(repo).fetch_one(connection).await
@@ -32,27 +36,37 @@ impl Before {
     /// A part that goes into or comes out of a blind spot has not been removed or added.
     pub async fn note_changes(self, connection: &mut PgConnection) -> sqlx::Result<()> {
         let insert = sqlx::query(
-            "WITH sides AS (
-                SELECT true AS is_old, * FROM json_populate_recordset(NULL::parts, $2::json)
-                UNION ALL SELECT false, * FROM parts WHERE repo = $1),
+            "WITH hidden AS (DELETE FROM hidden_parts WHERE repo = $1 RETURNING *),
+            sides AS (
+                SELECT 'old' AS side, * FROM json_populate_recordset(NULL::hidden_parts, $2::json)
+                UNION ALL SELECT 'hidden', * FROM hidden
+                UNION ALL SELECT 'new', *, NULL FROM parts WHERE repo = $1),
             joined AS (
-                SELECT kind, assembly, stack, name, min(file) AS file, account,
-                    string_agg(DISTINCT coalesce(detail, ''), ', ') FILTER (WHERE is_old) AS before,
-                    string_agg(DISTINCT coalesce(detail, ''), ', ') FILTER (WHERE NOT is_old) AS after
-                FROM sides GROUP BY kind, assembly, stack, name, account)
-            INSERT INTO changes (repo, kind, change, assembly, stack, name, detail, account, owners, commit)
-            SELECT $1, kind,
-                CASE WHEN after IS NULL AND is_in_blind_spot($1, file, stack) THEN 'unreadable'
+                SELECT kind, assembly, stack, name, min(file) AS file, account, min(owners) AS owners,
+                    bool_or(side = 'hidden') AS was_hidden,
+                    string_agg(DISTINCT coalesce(detail, ''), ', ') FILTER (WHERE side <> 'new') AS before,
+                    string_agg(DISTINCT coalesce(detail, ''), ', ') FILTER (WHERE side = 'new') AS after
+                FROM sides GROUP BY kind, assembly, stack, name, account),
+            judged AS (
+                SELECT *, CASE WHEN after IS NULL AND is_in_blind_spot($1, file, stack) THEN 'unreadable'
                     WHEN after IS NULL THEN 'removed'
-                    WHEN before IS NOT NULL THEN 'changed'
-                    WHEN EXISTS (
+                    WHEN before <> after THEN 'changed'
+                    WHEN was_hidden THEN 'readable'
+                    -- Of a file that was never read, nothing is known to be new.
+                    WHEN file NOT IN (SELECT file FROM hidden) AND EXISTS (
                         SELECT FROM json_populate_recordset(NULL::blind_spots, $3::json) spot
                         WHERE covers(spot, joined.file, joined.stack)) THEN 'readable'
-                    ELSE 'added' END,
-                assembly, stack, name,
-                CASE WHEN kind <> 'stack' THEN nullif(concat_ws(' → ', before, after), '') END,
-                account, owners_of($1, assembly, file), (SELECT commit FROM repositories WHERE name = $1)
-            FROM joined WHERE before IS DISTINCT FROM after ORDER BY assembly, stack, kind, name",
+                    ELSE 'added' END AS change
+                FROM joined WHERE before IS DISTINCT FROM after OR was_hidden),
+            kept AS (
+                INSERT INTO hidden_parts SELECT $1, kind, assembly, stack, name, file, account, before, owners
+                FROM judged WHERE change = 'unreadable')
+            INSERT INTO changes (repo, kind, change, assembly, stack, name, detail, account, owners, commit)
+            SELECT $1, kind, change, assembly, stack, name,
+                CASE WHEN kind <> 'stack' THEN nullif(concat_ws(' → ', nullif(before, after), after), '') END, account,
+                CASE WHEN after IS NULL THEN owners ELSE owners_of($1, assembly, file) END,
+                (SELECT commit FROM repositories WHERE name = $1)
+            FROM judged WHERE NOT (was_hidden AND change = 'unreadable') ORDER BY assembly, stack, kind, name",
         );
         insert.bind(self.repo).bind(self.parts).bind(self.spots).execute(connection).await.map(drop)
     }

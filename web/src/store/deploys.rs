@@ -103,7 +103,12 @@ impl Store {
     }
 
     /// Returns the new deploy, or the same person's same request if that is still open, and whether it is new.
-    pub async fn request_deploy(&self, who: &Identity, request: &Request, lifetime: Duration) -> sqlx::Result<(i64, bool)> {
+    pub async fn request_deploy(
+        &self,
+        who: &Identity,
+        request: &Request,
+        lifetime: Duration,
+    ) -> sqlx::Result<(i64, bool)> {
         let (mut transaction, encoded) = (self.pool.begin().await?, json::encode(request)?);
         let upsert = sqlx::query_as(
             "INSERT INTO deploys (request, requester, person, plan, expires_at) VALUES ($1::jsonb, $2, $3, $4::jsonb, now() + make_interval(secs => $5))

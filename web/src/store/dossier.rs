@@ -29,15 +29,19 @@ impl Store {
         findings.extend(lists::FINDINGS.all(snapshot, &own.with("state", "unconfirmed")).await?);
         // Counted backwards from now, for the findings that are the owner's now.
         let trend = sqlx::query_scalar(
-            "WITH own AS (SELECT id, rank, is_counted FROM findings WHERE $1 = '' OR owners @> ARRAY[$1]),
-            steps AS (SELECT at, rank, sum(delta) AS delta FROM changes JOIN own ON own.id = finding
+            "WITH own AS (SELECT id, rank, is_counted, state FROM findings WHERE $1 = '' OR owners @> ARRAY[$1]),
+            steps AS (SELECT at, rank, sum(delta) AS delta, sum(doubt) AS doubt FROM changes JOIN own ON own.id = finding
                 WHERE at > now() - interval '90 days' GROUP BY at, rank),
             moments AS (SELECT max(at) AS at FROM steps GROUP BY date_trunc('hour', at)
+                UNION SELECT min(at) FROM steps HAVING count(*) > 0
                 UNION SELECT now() - interval '90 days' FROM findings
                     WHERE first_seen < now() - interval '90 days' HAVING count(*) > 0),
-            counts AS (SELECT m.at, rank, total - coalesce((SELECT sum(delta) FROM steps s WHERE s.rank = t.rank AND s.at > m.at), 0) AS count
-                FROM moments m, (SELECT rank, count(*) FILTER (WHERE is_counted) AS total FROM own GROUP BY rank) t)
-            SELECT json_build_object('at', at, 'unconfirmed', 0,
+            totals AS (SELECT rank, count(*) FILTER (WHERE is_counted) AS counted,
+                count(*) FILTER (WHERE state = 'unconfirmed') AS doubted FROM own GROUP BY rank),
+            counts AS (SELECT m.at, rank, counted - coalesce(delta, 0) AS count, doubted - coalesce(doubt, 0) AS doubted
+                FROM moments m, totals t,
+                    LATERAL (SELECT sum(delta) AS delta, sum(doubt) AS doubt FROM steps s WHERE s.rank = t.rank AND s.at > m.at) later)
+            SELECT json_build_object('at', at, 'unconfirmed', sum(doubted),
                 'critical', coalesce(sum(count) FILTER (WHERE rank = 0), 0), 'high', coalesce(sum(count) FILTER (WHERE rank = 1), 0),
                 'medium', coalesce(sum(count) FILTER (WHERE rank = 2), 0), 'low', coalesce(sum(count) FILTER (WHERE rank = 3), 0))
             FROM counts GROUP BY at ORDER BY at",

@@ -41,7 +41,8 @@ impl Store {
         let doubts = "(SELECT repo, path, spec -> 'accounts' AS accounts
                        FROM (SELECT repo, path FROM blind_spots WHERE may_hide_stacks AND path NOT LIKE '%.snapshot'
                              UNION SELECT repo, '.' FROM unchecked WHERE seq = 0) gaps LEFT JOIN sources ON name = repo)";
-        let incomplete = "(SELECT repo, path, spec -> 'accounts' AS accounts FROM assemblies LEFT JOIN sources ON name = repo
+        let incomplete =
+            "(SELECT repo, path, spec -> 'accounts' AS accounts FROM assemblies LEFT JOIN sources ON name = repo
                            WHERE status = 'incomplete' AND NOT superseded AND NOT snapshot)";
         Ok(Fleet {
             incomplete: rows_where(snapshot, incomplete, OF_BRANCHES, None).await?,

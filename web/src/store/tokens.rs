@@ -30,7 +30,10 @@ impl Store {
             let role = sqlx::query_scalar("SELECT to_json(role) FROM users WHERE name = $1").bind(owner);
             let role: Option<Json<Role>> = role.fetch_optional(&self.pool).await?;
             let Json(role) = role.ok_or_else(|| ChangeError::Refused(format!("there is no user `{owner}`")))?;
-            refuse_unless(!token.only_push || role >= Role::Auditor, format!("`{owner}` is a {role}, and may not push"))?;
+            refuse_unless(
+                !token.only_push || role >= Role::Auditor,
+                format!("`{owner}` is a {role}, and may not push"),
+            )?;
         }
         let mut transaction = self.pool.begin().await?;
         let insert = sqlx::query(
@@ -63,7 +66,8 @@ impl Store {
         );
         let found: Option<(Json<Identity>, Json<Role>)> =
             query.bind(secrets::hash(secret)).fetch_optional(&self.pool).await?;
-        let found = found.filter(|(identity, ceiling)| !identity.only_push || ceiling.0 >= Role::Auditor || identity.user.is_none());
+        let found = found
+            .filter(|(identity, ceiling)| !identity.only_push || ceiling.0 >= Role::Auditor || identity.user.is_none());
         Ok(found.map(|(Json(identity), Json(ceiling))| Identity { role: identity.role.min(ceiling), ..identity }))
     }
 }

@@ -143,7 +143,11 @@ impl Step {
             losses,
             broadening,
             consumers,
-            change_set, protects, is_covered, failure }
+            change_set,
+            protects,
+            is_covered,
+            failure,
+        }
     }
 
     pub fn changes(&self) -> &[Change] {

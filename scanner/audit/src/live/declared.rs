@@ -20,6 +20,8 @@ pub struct Declared {
     pub(crate) templates: Vec<Member>,
     pub(crate) links: Links,
     pub(crate) is_lagging: bool,
+    /// Changes when any of its templates does.
+    revision: String,
 }
 
 impl Declared {
@@ -36,16 +38,23 @@ impl Declared {
             is_lagging: stack.lag.is_some(),
             ..Self::default()
         };
+        let mut hashes = String::new();
         for member in stack.templates.iter().take_while(|it| it.role != Role::Carried) {
+            let hash = Member::hash_of(member.template.document.json());
+            hashes += &hash;
             declared.links.add(&member.template, &stack.scope(member.role));
             if stack.account.is_some() && stack.region.is_some() {
                 let document = &member.template.document;
                 let children = member.children.iter().filter_map(|(id, index)| Some((id.value.clone(), (*index)?)));
-                let member = Member { hash: Member::hash_of(document.json()), children: children.collect() };
+                let member = Member { hash, children: children.collect() };
                 bodies.entry(member.hash.clone()).or_insert_with(|| document.json().into());
                 declared.templates.push(member);
             }
         }
-        declared
+        Self { revision: Member::hash_of(&hashes), ..declared }
+    }
+
+    pub(crate) fn of_handwritten(json: &str) -> Self {
+        Self { revision: Member::hash_of(json), ..Self::default() }
     }
 }

@@ -14,8 +14,8 @@ const PLACES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"
 #[derive(Default)]
 pub struct CodeOwners {
     globs: GlobSet,
-    /// For each glob, its section and its owners.
-    entries: Vec<(String, Vec<String>)>,
+    /// For each glob, its section and its owners, or none if it excludes.
+    entries: Vec<(String, Option<Vec<String>>)>,
 }
 
 impl CodeOwners {
@@ -24,13 +24,16 @@ impl CodeOwners {
         let Some(name) = PLACES.into_iter().find(|it| root.join(it).symlink_metadata().is_ok()) else {
             return Ok(Self::default());
         };
+        let is_gitlab =
+            name.starts_with(".gitlab") || (!name.starts_with(".github") && root.join(".gitlab-ci.yml").exists());
         // GitHub ignores a larger one too.
         let read = read_in(root, name, root, 3 * MIB)
-            .and_then(|it| Self::parse(it.json()).map_err(|error| ReadError::Other(error.to_string())));
+            .and_then(|it| Self::parse(it.json(), is_gitlab).map_err(|error| ReadError::Other(error.to_string())));
         read.map_err(|error| (name, format!("owners are not taken from it, because it {error}")))
     }
 
-    fn parse(text: &str) -> Result<Self, globset::Error> {
+    /// For GitLab, a pattern with no leading `/` matches at any depth even if it has a `/` further on.
+    fn parse(text: &str, is_gitlab: bool) -> Result<Self, globset::Error> {
         let (mut globs, mut entries, mut section) = (Vec::new(), Vec::new(), (String::new(), Vec::new()));
         let owners_in = |words: &str| -> Vec<String> {
             words
@@ -51,8 +54,9 @@ impl CodeOwners {
                 .find(|&(at, it)| it.is_whitespace() && !line[..at].ends_with('\\'))
                 .map_or(line.len(), |it| it.0);
             let owners = Some(owners_in(&line[end..])).filter(|it| !it.is_empty()).unwrap_or_else(|| section.1.clone());
+            let (pattern, owners) = line[..end].strip_prefix('!').map_or((&line[..end], Some(owners)), |it| (it, None));
             // A line that a forge cannot read, it skips.
-            for glob in spellings(&line[..end])
+            for glob in spellings(pattern, is_gitlab)
                 .iter()
                 .filter_map(|it| GlobBuilder::new(it).literal_separator(true).build().ok())
             {
@@ -63,18 +67,21 @@ impl CodeOwners {
         Ok(Self { globs: GlobSet::new(globs)?, entries })
     }
 
-    /// The last match in each section counts.
+    /// The last match in each section counts, unless the section excludes the file anywhere.
     pub fn of(&self, file: &str) -> Vec<String> {
-        let last: indexmap::IndexMap<&String, &Vec<String>> =
-            self.globs.matches(file).into_iter().map(|at| (&self.entries[at].0, &self.entries[at].1)).collect();
-        last.into_values().flatten().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        let mut last = indexmap::IndexMap::<&String, Option<&Vec<String>>>::new();
+        for (section, owners) in self.globs.matches(file).into_iter().map(|at| &self.entries[at]) {
+            last.entry(section).and_modify(|it| *it = it.and(owners.as_ref())).or_insert(owners.as_ref());
+        }
+        last.into_values().flatten().flatten().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 }
 
 /// The globs for a pattern: the file that it names, and everything in the directory that it names.
-fn spellings(pattern: &str) -> Vec<String> {
+fn spellings(pattern: &str, is_gitlab: bool) -> Vec<String> {
     let bare = pattern.trim_matches('/').replace('{', "\\{").replace('}', "\\}");
-    let glob = if pattern.trim_end_matches('/').contains('/') { bare } else { format!("**/{bare}") };
+    let is_anchored = if is_gitlab { pattern.starts_with('/') } else { pattern.trim_end_matches('/').contains('/') };
+    let glob = if is_anchored { bare } else { format!("**/{bare}") };
     match pattern {
         "/" => vec!["**".to_owned()],
         _ if pattern.ends_with("/*") => vec![glob],
@@ -91,7 +98,7 @@ mod tests {
     fn the_last_match_of_each_section_counts() {
         let text = "* @all\n*.ts @ts # typed\n/docs/* @docs\napps/ @apps a@example.com\n/apps/free\nmy\\ dir @spaced\n\
                     [Security][2] @sec\n**/iam/\n";
-        let owners = CodeOwners::parse(text).unwrap();
+        let owners = CodeOwners::parse(text, false).unwrap();
         for (file, expected) in [
             ("x/y.js", "@all"),
             ("x/y.ts", "@ts"),
@@ -104,5 +111,13 @@ mod tests {
         ] {
             assert_eq!(owners.of(file).join(" "), expected, "{file}");
         }
+    }
+
+    #[test]
+    fn gitlab_excludes_for_a_whole_section_and_matches_relative_paths_at_any_depth() {
+        let text = "* @all\n!/gen/\n*.ts @ts\ndeploy/t.yaml @deploy\n[Other]\n/gen/kept @other";
+        let of = |file, is_gitlab| CodeOwners::parse(text, is_gitlab).unwrap().of(file).join(" ");
+        assert_eq!([of("gen/a.ts", true), of("gen/kept", true)], ["", "@other"]);
+        assert_eq!([of("pay/deploy/t.yaml", true), of("pay/deploy/t.yaml", false)], ["@deploy", "@all"]);
     }
 }

@@ -33,7 +33,8 @@ impl RepoAudit {
                 .filter(|it| !it.is_empty())
                 .unwrap_or_else(|| ownership.team.map(str::to_owned).into_iter().collect())
         };
-        let of_directory = |it: &str| owners(Path::new(it).join("app").to_string_lossy().trim_start_matches("./"));
+        // Those of a file in it whose name no pattern singles out.
+        let of_directory = |it: &str| owners(Path::new(it).join("\0").to_string_lossy().trim_start_matches("./"));
         let mut by_assembly = HashMap::new();
         for row in &mut report.assemblies {
             // Generated files belong to whoever owns the app, not to whoever owns `*.json`.
@@ -57,8 +58,8 @@ impl RepoAudit {
                 }),
                 None => Some((finding.file.clone(), finding.line.unwrap_or(1))),
             };
-            finding.owners =
-                source.as_ref().map(|it| owners(&it.0)).or_else(|| of_assembly(&finding.assembly)).unwrap_or_default();
+            let named = source.as_ref().map(|it| file.of(&it.0)).filter(|it| !it.is_empty());
+            finding.owners = named.or_else(|| of_assembly(&finding.assembly)).unwrap_or_else(|| owners(&finding.file));
             let link = ownership.source_link.zip(source.as_ref());
             finding.source_url = link.map(|(link, (file, line))| {
                 link.replace("{file}", &escape_path(file)).replace("{line}", &line.to_string())

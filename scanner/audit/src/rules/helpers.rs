@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Parts of construct ids. A logical id holds them without their punctuation.
-const MARKS: [&str; 19] = [
+const MARKS: [&str; 18] = [
     "CustomResourceProvider(Handler|Role)",
     "AWS679f53fac002430cb0da5b7982bd2287",
     "LogRetentionaae0aa3c5b4d4f87b02d85b201efdd8a",
@@ -24,11 +24,15 @@ const MARKS: [&str; 19] = [
     "PipelinesSecurityCheckCDKPipelinesAutoApprove",
     "DefaultStagingStack",
     "CrossRegionCodePipelineReplicationBucket",
-    "CreationRole(DefaultPolicy)?[0-9A-F]{8}$",
 ];
 
 static HELPER: LazyLock<Regex> = LazyLock::new(|| Regex::new(&MARKS.join("|")).expect("a valid pattern"));
 
 pub fn is_helper(logical_id: &str, construct_path: &str) -> bool {
-    HELPER.is_match(logical_id) || HELPER.is_match(&construct_path.replace(|it: char| !it.is_ascii_alphanumeric(), ""))
+    // The role that creates an EKS cluster. Apps give such names to roles of their own, but not in that place.
+    let creates_cluster = construct_path.contains("/Resource/CreationRole/")
+        || (construct_path.is_empty() && logical_id.contains("ClusterCreationRole"));
+    creates_cluster
+        || HELPER.is_match(logical_id)
+        || HELPER.is_match(&construct_path.replace(|it: char| !it.is_ascii_alphanumeric(), ""))
 }

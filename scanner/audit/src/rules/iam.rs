@@ -20,14 +20,39 @@ const NEUTRAL_KEYS: [&str; 11] = [
 
 pub const SAM_FUNCTION: &str = "AWS::Serverless::Function";
 
-/// The statements that allow something. There are none where a `Deny` or an unknown statement may take it back.
+/// The statements that allow something, apart from those that a `Deny` or an unknown statement may take back.
 pub fn grants(document: Node<'_>) -> Vec<Node<'_>> {
     let (grants, others): (Vec<Node<'_>>, Vec<Node<'_>>) =
         document.get("Statement").each().into_iter().partition(|it| it.get("Effect").is("Allow"));
-    let stops_nobody = |it: &Node<'_>| {
-        conditions(*it).is_some_and(|all| !all.is_empty() && all.iter().all(|(_, key, _)| is_neutral(key)))
+    // Each pair is compared, and AWS takes no policy that has this many.
+    if grants.len() * others.len() > 10_000 {
+        return Vec::new();
+    }
+    grants.into_iter().filter(|&grant| !others.iter().any(|&it| may_take_back(it, grant, 0))).collect()
+}
+
+fn may_take_back(other: Node<'_>, grant: Node<'_>, depth: usize) -> bool {
+    if let [_, yes, no] = other.get("Fn::If").each()[..] {
+        return depth > 4 || [yes, no].into_iter().any(|it| may_take_back(it, grant, depth + 1));
+    }
+    let stops_nobody =
+        conditions(other).is_some_and(|all| !all.is_empty() && all.iter().all(|(_, key, _)| is_neutral(key)));
+    let known_actions = |it: Node<'_>| {
+        let all: Option<Vec<String>> = it.get("Action").each().into_iter().map(Node::text).collect();
+        all.filter(|it| (1..=100).contains(&it.len()))
     };
-    if others.iter().all(stops_nobody) { grants } else { Vec::new() }
+    let is_apart = || {
+        let both = known_actions(other).zip(known_actions(grant));
+        both.is_some_and(|(denied, allowed)| !denied.iter().any(|a| allowed.iter().any(|b| may_overlap(a, b))))
+    };
+    !(other.is_absent() || other.get("Effect").is("Allow") || stops_nobody || is_apart())
+}
+
+/// Goes by what comes before the first wildcard of each.
+fn may_overlap(a: &str, b: &str) -> bool {
+    let (a, b) = (a.to_ascii_lowercase(), b.to_ascii_lowercase());
+    let reaches = |wide: &str, other: &str| wide.split_once(['*', '?']).is_some_and(|it| other.starts_with(it.0));
+    a == b || reaches(&a, &b) || reaches(&b, &a)
 }
 
 fn is_neutral(key: &str) -> bool {
@@ -81,7 +106,16 @@ pub fn actions(statement: Node<'_>) -> impl Iterator<Item = (String, Node<'_>)> 
 
 /// Whether a resource of this type can give powers to an identity.
 pub fn may_empower(kind: &str) -> bool {
-    kind.starts_with("AWS::IAM::") || kind == SAM_FUNCTION
+    kind.starts_with("AWS::IAM::") || is_sam(kind)
+}
+
+fn is_sam(kind: &str) -> bool {
+    [SAM_FUNCTION, "AWS::Serverless::StateMachine"].contains(&kind)
+}
+
+/// Whether the resource is a role, or one for which SAM makes a role.
+pub fn is_role(subject: &Subject<'_>) -> bool {
+    subject.kind == "AWS::IAM::Role" || (is_sam(subject.kind) && subject.properties.get("Role").is_absent())
 }
 
 /// The part of the statement that allows `action`.
@@ -122,9 +156,7 @@ impl<'a> Powers<'a> {
         let mut attached = properties.get("ManagedPolicyArns").each();
         let documents = match subject.kind {
             // SAM takes names, ARNs and documents in one list, and ignores it for a function that has a role.
-            SAM_FUNCTION
-                if properties.get("Role").is_absent() && subject.sam_property("PermissionsBoundary").is_absent() =>
-            {
+            kind if is_sam(kind) && is_role(subject) && subject.sam_property("PermissionsBoundary").is_absent() => {
                 attached = properties.get("Policies").each();
                 attached.clone()
             }
@@ -140,10 +172,15 @@ impl<'a> Powers<'a> {
                     .map(|it| properties.get(it).each());
                 let mut named = named.into_iter().flatten();
                 let attaches = |holder: Node<'_>| {
-                    holder.get("ManagedPolicyArns").each().iter().any(|it| it.get("Ref").is(subject.id))
+                    let lists = ["ManagedPolicyArns", "Policies"].map(|it| holder.get(it).each());
+                    lists.iter().flatten().any(|it| it.get("Ref").is(subject.id))
                         && !is_bounded(holder)
+                        && holder.get("Role").is_absent()
                 };
-                let mut identities = subject.template.resources.values().filter(|it| it.kind.starts_with("AWS::IAM::"));
+                let globals = subject.template.node(subject.template.globals, subject.scope).get("Function");
+                let is_free = |kind: &str| kind != SAM_FUNCTION || !is_bounded(globals);
+                let mut identities =
+                    subject.template.resources.values().filter(|it| may_empower(&it.kind) && is_free(&it.kind));
                 let is_held = named.any(|it| it.target().is_none_or(|it| !is_bounded(subject.properties_of(it))))
                     || identities.any(|it| attaches(subject.properties_of(it)));
                 Vec::from_iter(is_held.then(|| properties.get("PolicyDocument")))
@@ -153,7 +190,7 @@ impl<'a> Powers<'a> {
         let statements = documents.into_iter().flat_map(grants).filter(|it| it.get("Condition").is_absent());
         let name = |text: String| match text.split_once(":iam::aws:policy/") {
             Some((_, name)) => Some(name.to_owned()),
-            None => (subject.kind == SAM_FUNCTION).then_some(text),
+            None => is_sam(subject.kind).then_some(text),
         };
         let managed = attached.into_iter().filter_map(|it| Some((name(it.sketch())?, it)));
         Self { statements: statements.collect(), managed: managed.collect() }

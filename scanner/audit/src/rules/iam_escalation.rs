@@ -80,8 +80,14 @@ pub fn check<'a>(subject: &Subject<'a>, review: &mut Review<'_>) {
 fn is_for_any(statement: Node<'_>, action: &str) -> bool {
     let kinds = [("Group", ":group/*"), ("Role", ":role/*"), ("PolicyVersion", ":policy/*"), ("iam:", ":user/*")];
     let kind = kinds.into_iter().find(|(word, _)| action.contains(word)).map(|it| it.1);
+    let service = action.split(':').next().unwrap_or_default();
     let is_any = |arn: String| {
-        arn == "*" || (arn.contains(":iam::") && kind.is_some_and(|it| arn.ends_with(it) || arn.ends_with(":*")))
+        let launched = [":function:*", ":stack/*", ":stack/*/*", ":project/*", ":instance/*", ":devEndpoint/*"];
+        let is_any_launch =
+            kind.is_none() && arn.split(':').nth(2) == Some(service) && launched.iter().any(|it| arn.ends_with(it));
+        arn == "*"
+            || is_any_launch
+            || (arn.contains(":iam::") && kind.is_some_and(|it| arn.ends_with(it) || arn.ends_with(":*")))
     };
     statement.get("Resource").each().into_iter().map(Node::sketch).any(is_any)
 }

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use super::review::Review;
 use crate::document::{Document, Span};
 
@@ -5,6 +7,7 @@ pub const HELP: &str =
     "Treat it as leaked and replace it. Keep the new one in Secrets Manager, and refer to it by name.";
 
 pub fn check(document: &Document, review: &mut Review<'_>) {
+    let mut namesakes = HashMap::<String, usize>::new();
     for secret in document.secrets().iter().filter(|it| it.is_certain) {
         let (resource, holder) = match &secret.path[..] {
             [section, id, ..] if section == "Resources" => (Some(&**id), format!("`{id}`")),
@@ -16,6 +19,11 @@ pub fn check(document: &Document, review: &mut Review<'_>) {
         };
         // Nothing of the secret goes into the fingerprint, where it could be guessed from.
         let topic = format!("{} {}", crate::findings::VOLATILE.replace_all(&secret.path.join("/"), "*"), secret.what);
+        // A path has no positions, so the secrets of two containers may share one.
+        let topic = match namesakes.entry(topic.clone()).and_modify(|it| *it += 1).or_insert(1) {
+            1 => topic,
+            nth => format!("{topic} {nth}"),
+        };
         let span = Span::of(&document.json()[secret.range.clone()]);
         review.add_at(resource, Some(span), &topic, format!("{holder} holds a secret in plain text: {}", secret.what));
     }

@@ -18,7 +18,7 @@ static ANY_OWNER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
-    if subject.kind != "AWS::IAM::Role" || !subject.properties.may_match(&CLUE) {
+    if !iam::is_role(subject) || !subject.properties.may_match(&CLUE) {
         return;
     }
     for statement in iam::trust(subject) {

@@ -11,7 +11,7 @@ static CLUE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:Principal|AWS)"\s*:\s*(?:\[[^\]]*)?"\*""#).expect("a valid pattern"));
 
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
-    if subject.kind == "AWS::IAM::Role"
+    if iam::is_role(subject)
         && subject.properties.may_mention("*")
         && subject.properties.may_match(&CLUE)
         && let Some(star) = iam::trust(subject).into_iter().find_map(iam::everyone)

@@ -12,7 +12,7 @@ static CLUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""AWS""#).expect("a
 
 pub fn check(subject: &Subject<'_>, review: &mut Review<'_>) {
     let fleet = subject.options.trusted_accounts;
-    if subject.kind != "AWS::IAM::Role" || fleet.is_empty() || !subject.properties.may_match(&CLUE) {
+    if !iam::is_role(subject) || fleet.is_empty() || !subject.properties.may_match(&CLUE) {
         return;
     }
     for principal in iam::trust(subject).into_iter().flat_map(|it| it.get("Principal").get("AWS").each()) {

@@ -110,6 +110,11 @@ mod tests {
             json!({"Url": format!("postgres://app:{RANDOM}@db.internal/app")}),
             json!({"Anything": format!("ghp_{RANDOM}0123456789ab")}),
             json!({"Pem": key}),
+            json!({"Config": format!("db:\n  password: {RANDOM}\n")}),
+            json!({"Script": format!("curl -H \"Authorization: Bearer {RANDOM}\" host")}),
+            json!({"LoginProfile": {"Password": format!("#{RANDOM}!")}}),
+            json!({"LoginProfile": {"Password": format!("john.{RANDOM}!")}}),
+            json!({"AuthToken": format!("a!{RANDOM}#")}),
             json!({"Passwords": [RANDOM]}),
             json!({"ApiKeyName": "k", "ApiKeyValue": RANDOM}),
             json!({"DBPwd": RANDOM}),
@@ -139,9 +144,25 @@ mod tests {
             json!({"DbPassword": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "database1"}}),
             json!({"SecretString": "REPLACE_ME", "GenerateStringKey": "password"}),
             json!({"Script": "PASSWORD=$(cat /run/p); curl https://u:$PASSWORD@host/; password=os.environ['P']"}),
+            json!({"DBUser": {"NoEcho": true, "Default": "dbadmin"}, "API_KEY_SECRET": "PaymentsApiKeySecretV2"}),
+            json!({"Script": "proxy_pass=\"backend1\"; echo Password: at least 8 letters; password=config.db_pass2;"}),
             json!({"Docs": "AKIAIOSFODNN7EXAMPLE", "password": "password"}),
         ] {
             assert!(search(&value.to_string()).iter().all(|it| !it.is_certain), "{value}");
+        }
+    }
+
+    #[test]
+    fn what_may_be_a_secret_is_hidden_and_prose_is_not() {
+        for name in ["DB_PASSWORD_PROD", "SECRET_KEY_BASE", "DBPASS", "PASS", "ENCRYPTION_KEY", "STRIPE_KEY"] {
+            for text in
+                [json!({name: RANDOM}).to_string(), format!("export {name}={RANDOM}"), format!("# {name}: {RANDOM}")]
+            {
+                assert!(!redact(&text).contains(RANDOM), "{text}");
+            }
+        }
+        for text in [r#"{"PARTITION_KEY": "id", "SECRET_NAME": "prod/db"}"#, "invalid token: expired, sign in again"] {
+            assert_eq!(redact(text), text);
         }
     }
 

@@ -77,7 +77,8 @@ impl<'a> Walk<'a> {
             ["SECRETS_MANAGER", "PARAMETER_STORE"].contains(&it) || it.starts_with("AWS::SSM::Parameter::")
         });
         let own_name = self.path.last().cloned().unwrap_or_default();
-        let unechoed = (text(&["NoEcho"]) == Some("true")).then_some(Label { name: &own_name, judged_as: "password" });
+        let is_unechoed = text(&["NoEcho"]) == Some("true");
+        let unechoed = is_unechoed.then(|| Label { name: &own_name, judged_as: shapes::unechoed_as(&own_name) });
         let paired =
             text(&["Name", "name", "Key", "key", "ParameterKey", "HeaderName", "OptionName"]).and_then(Label::of);
         for (key, &span) in members {

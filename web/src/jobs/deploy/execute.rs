@@ -17,7 +17,6 @@ use super::{Overtaken, Run, parcel_of};
 use crate::jobs::drift;
 use crate::store::deploys::{DeployState, Remedy};
 
-
 /// Polls in a row that may fail, or show no sign of the operation, before another job takes over.
 const BLIND_POLLS: usize = 60;
 
@@ -71,13 +70,16 @@ impl Run<'_> {
         let is_deep =
             |(account, region, name): (&str, &str, &str)| reverted.contains(&(Some(account), Some(region), Some(name)));
         let rechecked = drift::recheck(self.context, &is_deep, &ProgressBar::hidden()).await;
-        let (gaps, cells) = rechecked.map_or_else(|error| (vec![format!("{error:#}")], Vec::new()), |it| (it.unknown, it.verdict.cells));
+        let (gaps, cells) = rechecked
+            .map_or_else(|error| (vec![format!("{error:#}")], Vec::new()), |it| (it.unknown, it.verdict.cells));
         self.save("recheck", &gaps.join("; ")).await?;
         let unreverted = reverted.iter().find_map(|&place| {
             let cell = cells.iter().find(|it| place == (it.account.as_deref(), it.region.as_deref(), Some(&it.name)));
             let fault = match cell.map(|it| it.state) {
                 Some(CellState::Drifted) => "still has changes made by hand",
-                Some(CellState::Unknown) | None => "could not be checked again, so it may still have changes made by hand",
+                Some(CellState::Unknown) | None => {
+                    "could not be checked again, so it may still have changes made by hand"
+                }
                 Some(_) => return None,
             };
             Some(format!("CloudFormation is done, but {} {fault}.", place.2.unwrap_or_default()))
@@ -209,7 +211,7 @@ impl Run<'_> {
             tokio::time::sleep(pause).await;
             pause = (2 * pause).min(Duration::from_secs(3));
         };
-        
+
         let outcome = match outcome {
             Ok(()) if step.protects => {
                 stacks.protect(stack_id(&step)?).await.map_err(|error| format!("it was deployed, but {error}"))

@@ -38,7 +38,12 @@ impl TaskHandler for Advance {
 }
 
 /// Records a request, and says whether it is new. For retiring, `confirmation` must be the stack's name, typed.
-pub async fn request(context: &Context, who: &Identity, mut request: Request, confirmation: &str) -> Result<(i64, bool)> {
+pub async fn request(
+    context: &Context,
+    who: &Identity,
+    mut request: Request,
+    confirmation: &str,
+) -> Result<(i64, bool)> {
     let refused = |reason: &str| ChangeError::Refused(reason.to_owned());
     request.stacks.retain(|it| !it.trim().is_empty());
     request.is_by_admin = who.role == Role::Admin;

@@ -119,8 +119,11 @@ impl Run<'_> {
         (step.losses, step.broadening) = (deployed.lost_in(&code), deployed.broadened_in(&code));
         let changes_outputs = |it: &Step| {
             // AWS keeps an imported value as it is. Any other may change with a resource, while its text stays the same.
-            let may_shift = parcel.reads_from.get(&it.stack) == Some(&true) && (it.state == StepState::Deferred || !it.differences.is_empty());
-            it.deployed.is_none() || may_shift || it.differences.iter().any(|it| it.path.first().is_some_and(|it| it == "Outputs"))
+            let may_shift = parcel.reads_from.get(&it.stack) == Some(&true)
+                && (it.state == StepState::Deferred || !it.differences.is_empty());
+            it.deployed.is_none()
+                || may_shift
+                || it.differences.iter().any(|it| it.path.first().is_some_and(|it| it == "Outputs"))
         };
         if self.deploy.plan.steps.iter().any(|it| parcel.reads_from.contains_key(&it.stack) && changes_outputs(it)) {
             step.state = StepState::Deferred;

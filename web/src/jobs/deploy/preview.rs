@@ -66,7 +66,8 @@ impl Run<'_> {
 
 /// The differences that people see are against the stack as it was planned. Returns whether it is protected.
 pub(super) async fn require_unchanged(stacks: &Stacks, step: &Step) -> Result<bool> {
-    let (current, is_protected) = stacks.current(&step.name).await?.map(|(it, is_on)| ((it.id, it.revision), is_on)).unzip();
+    let (current, is_protected) =
+        stacks.current(&step.name).await?.map(|(it, is_on)| ((it.id, it.revision), is_on)).unzip();
     ensure!(
         current == step.deployed,
         "{} has changed since it was planned, so the plan is stale; plan again",

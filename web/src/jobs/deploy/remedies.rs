@@ -45,11 +45,13 @@ impl Run<'_> {
         let places: Vec<[String; 3]> = chosen.iter().map(|it| place(it)).collect();
         // Starting a detection counts as a write, so a dry run goes by the last one.
         let is_dry_run = self.deploy.request.is_dry_run;
-        let Rechecked { fleet, verdict, .. } = drift::recheck(context, &|it| !is_dry_run && places.iter().any(|own| *own == <[&str; 3]>::from(it)),
+        let Rechecked { fleet, verdict, .. } = drift::recheck(
+            context,
+            &|it| !is_dry_run && places.iter().any(|own| *own == <[&str; 3]>::from(it)),
             &ProgressBar::hidden(),
         )
         .await?;
-        
+
         for (stack, [account, region, name]) in chosen.iter().zip(&places) {
             let cell = verdict
                 .cells
@@ -96,7 +98,7 @@ impl Run<'_> {
             return Ok(Vec::new());
         }
         let Rechecked { fleet, verdict, .. } = drift::recheck(context, &|_| false, &ProgressBar::hidden()).await?;
-        
+
         let ruling = &mut self.deploy.plan.ruling;
         let Some(finding) = ruling.weigh_retirement(place, &verdict, &fleet.environments) else {
             return Ok(Vec::new());
