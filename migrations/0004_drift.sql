@@ -51,7 +51,7 @@ CREATE TABLE cells (
 );
 CREATE INDEX ON cells ("row");
 CREATE INDEX ON cells (rank, repo, key);
-CREATE INDEX ON cells (repo);
+CREATE INDEX ON cells (repo, stack);
 CREATE INDEX ON cells (account);
 CREATE INDEX ON cells (rank, repo, label, "row") WHERE is_worst_of_row;
 

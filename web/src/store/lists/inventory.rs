@@ -98,7 +98,11 @@ pub static RESOURCES: List<Resource> = inventory(
         },
         search!("t.logical_id, t.type, t.stack"),
     ],
-    facets_of_part!(owns!("t.file"), ACCOUNT_OF_STACK, "(f.file, f.resource) = (t.file, t.logical_id)"),
+    facets_of_part!(
+        owns!("t.file"),
+        ACCOUNT_OF_STACK,
+        "f.resource IS NOT NULL AND (f.file, f.resource) = (t.file, t.logical_id)"
+    ),
 );
 
 pub static OUTPUTS: List<Output> =
