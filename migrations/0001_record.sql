@@ -154,6 +154,7 @@ CREATE TABLE unchecked (
     repo text, path text NOT NULL, reason text NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
+CREATE INDEX ON unchecked (repo) WHERE path LIKE '%CODEOWNERS';
 
 -- Where a finding's absence proves nothing.
 CREATE TABLE blind_spots (

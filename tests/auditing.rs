@@ -366,7 +366,9 @@ fn a_team_sees_its_parts_that_could_not_be_read_and_not_what_it_has_handed_over(
     fleet.remove("mono/CODEOWNERS");
     std::os::unix::fs::symlink("../cdkfleet.toml", fleet.path("mono/CODEOWNERS")).unwrap();
     scan("second");
-    assert_eq!(column(&server.items("unchecked?owner=@all"), "path"), ["CODEOWNERS"]);
+    let unchecked = server.items("unchecked");
+    assert_says(column(&unchecked, "path").join(" "), "CODEOWNERS");
+    assert_eq!(server.items("unchecked?owner=@all"), unchecked);
 }
 
 #[test]

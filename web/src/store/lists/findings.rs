@@ -36,8 +36,9 @@ pub static UNCHECKED: List<Unchecked> = inventory(
     &[
         // A repository whose owners are not known may be anyone's.
         owner(
-            "t.repo IN (SELECT name FROM repositories WHERE owners @> ARRAY[?] OR is_environment OR (digest IS NULL AND team IS NULL))
-            OR t.path LIKE '%CODEOWNERS'",
+            "t.repo = ANY(ARRAY(
+                SELECT name FROM repositories WHERE owners @> ARRAY[?] OR is_environment OR (digest IS NULL AND team IS NULL)
+                UNION ALL SELECT repo FROM unchecked WHERE path LIKE '%CODEOWNERS'))",
         ),
         Filter { description: MAY_HIDE_ANY, ..account("? IS NOT NULL") },
         Filter { description: MAY_HIDE_ANY, ..rule("? IS NOT NULL") },
