@@ -14,7 +14,11 @@ trap '[ -z "$server" ] || kill "$server"; rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
 
 if [ "$source" = git ]; then
+  # Cargo takes a build of the checkout for one of its clone, and the reverse. Only dependencies may be shared.
+  forget_own_crates() { cargo clean --release -p cdkfleet -p cdkfleet-audit -p cdkfleet-aws -p cdkfleet-repos; }
+  forget_own_crates
   (cd "$scratch" && cargo install --locked --git "file://$checkout" --root . cdkfleet)
+  forget_own_crates
 else
   cargo package --workspace --locked --no-verify
   mkdir "$scratch/crates"
