@@ -156,6 +156,11 @@ CREATE TABLE unchecked (
 );
 CREATE INDEX ON unchecked (repo) WHERE path LIKE '%CODEOWNERS';
 
+-- Their owners are not known, so what could not be checked in them may be anyone's.
+CREATE VIEW unattributed_repositories AS
+    SELECT name FROM repositories WHERE is_environment OR (digest IS NULL AND team IS NULL)
+    UNION ALL SELECT repo FROM unchecked WHERE path LIKE '%CODEOWNERS';
+
 -- Where a finding's absence proves nothing.
 CREATE TABLE blind_spots (
     repo text, path text NOT NULL, stack text, may_hide_stacks boolean NOT NULL, owners text[] NOT NULL,
@@ -235,7 +240,12 @@ CREATE TABLE findings (
     is_counted boolean GENERATED ALWAYS AS (state = 'open' AND waiver IS NULL) STORED,
     UNIQUE (repo, identity)
 );
-CREATE INDEX ON findings (state, rank, repo, id);
+-- A range that holds the hash of each owner. With it in the index, a walk by severity skips other owners' rows unread.
+CREATE FUNCTION owner_floor(owners text[]) RETURNS integer LANGUAGE sql IMMUTABLE
+    AS 'SELECT CASE WHEN cardinality(owners) > 1 THEN -2147483648 ELSE hashtext(owners[1]) END';
+CREATE FUNCTION owner_ceiling(owners text[]) RETURNS integer LANGUAGE sql IMMUTABLE
+    AS 'SELECT CASE WHEN cardinality(owners) > 1 THEN 2147483647 ELSE hashtext(owners[1]) END';
+CREATE INDEX ON findings (state, rank, repo, id, owner_floor(owners), owner_ceiling(owners));
 CREATE INDEX ON findings (state, repo, rank, id);
 CREATE INDEX ON findings (state, rule, rank, repo, id);
 CREATE INDEX ON findings (state, id);

@@ -369,6 +369,25 @@ fn a_team_sees_its_parts_that_could_not_be_read_and_not_what_it_has_handed_over(
     let unchecked = server.items("unchecked");
     assert_says(column(&unchecked, "path").join(" "), "CODEOWNERS");
     assert_eq!(server.items("unchecked?owner=@all"), unchecked);
+    let notice = format!(">{} part", unchecked.as_array().unwrap().len());
+    for owner in ["@all", "second"] {
+        assert_says(server.page(&format!("/findings?owner={owner}")), &notice);
+    }
+}
+
+#[test]
+fn a_finding_is_listed_for_each_of_its_owners_and_nobody_else() {
+    let fleet = Fleet::new();
+    for name in ["both", "one", "none"] {
+        fleet.write(&format!("r/{name}.template.json"), volumes(&[name]).to_string());
+    }
+    fleet.write("r/CODEOWNERS", "/both.* @pay @web\n/one.* @web");
+    let server = fleet.serve(&["r", "--kinds", "webhook"]);
+    let owned = |owner: &str| column(&server.items(&format!("findings?owner={owner}")), "resource");
+    assert_eq!(owned("@pay"), ["both"]);
+    assert_eq!(owned("@web"), ["both", "one"]);
+    assert!(owned("@ops").is_empty());
+    assert_eq!(owned(""), ["both", "none", "one"]);
 }
 
 #[test]

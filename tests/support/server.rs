@@ -120,6 +120,10 @@ impl Server {
         for it in all("owners?") {
             let amounts = it.as_object().unwrap().iter().filter_map(|(part, amount)| Some((part, amount.as_u64()?)));
             kept.extend(amounts.map(|(part, amount)| (format!("{} {part}", it["name"]), amount)));
+            let owner = it["name"].as_str().unwrap();
+            let parts = all(&format!("unchecked?owner={owner}&")).len();
+            let notice = self.page(&format!("/findings?owner={owner}")).contains(&format!(">{parts} part"));
+            assert_eq!(notice, parts > 0, "{owner}");
         }
         [&mut kept, &mut counted].into_iter().for_each(|it| it.retain(|_, amount| *amount > 0));
         assert_eq!(kept, counted);

@@ -65,4 +65,18 @@ impl Store {
         );
         Ok(open.bind(json::storable(owner.trim())).fetch_one(&self.readers).await?)
     }
+
+    /// How many unchecked parts may hide rows from a list with these filters.
+    pub async fn count_unchecked(&self, params: &Params) -> Result<i64, ListError> {
+        let Some(owner) = params.given("owner").filter(|_| params.given("repo").is_none()) else {
+            return self.count(&lists::UNCHECKED, &params.only(&["repo", "owner"])).await;
+        };
+        let parts = sqlx::query_scalar(
+            "SELECT coalesce(sum(amount), 0)::bigint FROM (
+                SELECT amount FROM tallies WHERE (kind, name, part) = ('owner', $1, 'unchecked')
+                UNION ALL SELECT unchecked FROM repositories
+                WHERE name = ANY(ARRAY(TABLE unattributed_repositories)) AND NOT $1 = ANY(owners)) shares",
+        );
+        Ok(parts.bind(json::storable(owner.trim())).fetch_one(&self.pool).await?)
+    }
 }

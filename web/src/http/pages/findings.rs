@@ -32,11 +32,10 @@ struct DetailPage {
 }
 
 pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> Result<Html<String>> {
-    let same_repo = params.only(&["repo", "owner"]);
     let (findings, total, unchecked) = tokio::try_join!(
         store.page(&lists::FINDINGS, &params),
         store.count_findings(&params),
-        store.count(&lists::UNCHECKED, &same_repo),
+        store.count_unchecked(&params),
     )?;
     let mut rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();
     rule_ids.sort_unstable();

@@ -23,7 +23,7 @@ macro_rules! list_page {
                 rows: Page<$row>,
                 unchecked: i64,
             }
-            let unchecked = store.count(&lists::UNCHECKED, &params.only(&["repo", "owner"])).await?;
+            let unchecked = store.count_unchecked(&params).await?;
             view::page(ListPage { shell, rows: store.page(&lists::$list, &params).await?, unchecked, params })
         }
     };

@@ -34,11 +34,9 @@ pub static UNCHECKED: List<Unchecked> = inventory(
     "unchecked",
     &[REPO],
     &[
-        // A repository whose owners are not known may be anyone's.
         owner(
             "t.repo = ANY(ARRAY(
-                SELECT name FROM repositories WHERE owners @> ARRAY[?] OR is_environment OR (digest IS NULL AND team IS NULL)
-                UNION ALL SELECT repo FROM unchecked WHERE path LIKE '%CODEOWNERS'))",
+                SELECT name FROM repositories WHERE owners @> ARRAY[?] UNION ALL TABLE unattributed_repositories))",
         ),
         Filter { description: MAY_HIDE_ANY, ..account("? IS NOT NULL") },
         Filter { description: MAY_HIDE_ANY, ..rule("? IS NOT NULL") },
@@ -77,7 +75,13 @@ pub static FINDINGS: List<RecordedFinding> = List {
         ),
         search!("t.message, t.file, t.stack, t.rule, t.repo, t.construct"),
     ],
-    facets: &[owner("t.owners @> ARRAY[?]"), ACCOUNT, rule(is_rule!("t.rule"))],
+    facets: &[
+        owner(
+            "t.owners @> ARRAY[?] AND (SELECT hashtext(?)) BETWEEN owner_floor(t.owners) AND owner_ceiling(t.owners)",
+        ),
+        ACCOUNT,
+        rule(is_rule!("t.rule")),
+    ],
     sorts: &[
         ascending("severity", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
         NEWEST,
