@@ -237,15 +237,13 @@ CREATE TABLE findings (
     last_seen timestamptz,
     fixed_at timestamptz,
     reopened_at timestamptz,
+    sole_owner text GENERATED ALWAYS AS (CASE WHEN cardinality(owners) = 1 THEN owners[1] END) STORED,
     is_counted boolean GENERATED ALWAYS AS (state = 'open' AND waiver IS NULL) STORED,
     UNIQUE (repo, identity)
 );
--- A range that holds the hash of each owner. With it in the index, a walk by severity skips other owners' rows unread.
-CREATE FUNCTION owner_floor(owners text[]) RETURNS integer LANGUAGE sql IMMUTABLE
-    AS 'SELECT CASE WHEN cardinality(owners) > 1 THEN -2147483648 ELSE hashtext(owners[1]) END';
-CREATE FUNCTION owner_ceiling(owners text[]) RETURNS integer LANGUAGE sql IMMUTABLE
-    AS 'SELECT CASE WHEN cardinality(owners) > 1 THEN 2147483647 ELSE hashtext(owners[1]) END';
-CREATE INDEX ON findings (state, rank, repo, id, owner_floor(owners), owner_ceiling(owners));
+CREATE INDEX ON findings (state, rank, repo, id);
+CREATE INDEX ON findings (state, sole_owner, rank, repo, id);
+CREATE INDEX ON findings (state, rank, repo, id) WHERE sole_owner IS NULL;
 CREATE INDEX ON findings (state, repo, rank, id);
 CREATE INDEX ON findings (state, rule, rank, repo, id);
 CREATE INDEX ON findings (state, id);

@@ -388,6 +388,13 @@ fn a_finding_is_listed_for_each_of_its_owners_and_nobody_else() {
     assert_eq!(owned("@web"), ["both", "one"]);
     assert!(owned("@ops").is_empty());
     assert_eq!(owned(""), ["both", "none", "one"]);
+    for sort in ["severity", "newest", "repo", "rule"] {
+        let page = |cursor: &str| server.api(&format!("findings?owner=@web&sort={sort}&limit=1&cursor={cursor}"));
+        let first = page("");
+        let second = page(first["next"].as_str().unwrap());
+        assert_eq!(column(&json!([first["items"][0], second["items"][0]]), "resource"), ["both", "one"]);
+        assert!(second["next"].is_null());
+    }
 }
 
 #[test]

@@ -44,6 +44,8 @@ pub struct Filter {
     pub description: &'static str,
     /// A condition in which `?` stands for the value, as text.
     pub sql: &'static str,
+    /// Stands in for the list's table while the filter is given. `?` is the value here too.
+    pub table: Option<&'static str>,
     /// The values allowed; any, if there are none.
     pub choices: &'static [&'static str],
     pub default: Option<&'static str>,
@@ -74,7 +76,7 @@ pub enum ListError {
 
 impl Filter {
     pub const fn new(name: &'static str, description: &'static str, sql: &'static str) -> Self {
-        Self { name, description, sql, choices: &[], default: None, clean: |it| Ok(it.to_owned()) }
+        Self { name, description, sql, table: None, choices: &[], default: None, clean: |it| Ok(it.to_owned()) }
     }
 
     pub const fn one_of(self, choices: &'static [&'static str]) -> Self {
@@ -82,9 +84,10 @@ impl Filter {
     }
 }
 
-/// A WHERE clause. Users' text reaches it only as bound values.
+/// A table and its WHERE clause. Users' text reaches it only as bound values.
 #[derive(Default)]
 struct Conditions {
+    table: String,
     sql: Vec<String>,
     values: Vec<String>,
 }
@@ -97,8 +100,9 @@ impl Conditions {
         format!("${}", self.values.len())
     }
 
-    fn clause(&self) -> String {
-        if self.sql.is_empty() { "true".to_owned() } else { self.sql.join(" AND ") }
+    fn rows(&self) -> String {
+        let clause = if self.sql.is_empty() { "true".to_owned() } else { self.sql.join(" AND ") };
+        format!("{} t WHERE {clause}", self.table)
     }
 
     fn query<O: for<'r> sqlx::FromRow<'r, sqlx::postgres::PgRow>>(self, sql: String) -> Query<'static, O> {
@@ -114,7 +118,7 @@ impl<T> List<T> {
     fn conditions(&self, params: &Params) -> Result<Conditions, ListError> {
         let known: Vec<&str> = self.every_filter().map(|it| it.name).chain(["sort", "limit", "cursor"]).collect();
         params.allow_only(&known)?;
-        let mut conditions = Conditions::default();
+        let mut conditions = Conditions { table: self.table.to_owned(), ..Conditions::default() };
         for filter in self.every_filter() {
             let Some(value) = params.given(filter.name).or(filter.default) else { continue };
             let refuse = |wanted: &str| ListError::BadParameter(format!("`{}` must be {wanted}", filter.name));
@@ -125,6 +129,9 @@ impl<T> List<T> {
                 None => return Err(not_one_of(filter.name, filter.choices)),
             };
             conditions.sql.push(format!("({})", filter.sql.replace('?', &placeholder)));
+            if let Some(table) = filter.table {
+                conditions.table = table.replace('?', &placeholder);
+            }
         }
         Ok(conditions)
     }
@@ -155,11 +162,10 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> List<T> {
         let order = keys(if sort.is_descending { " DESC" } else { "" });
         let sql = format!(
             "SELECT (SELECT to_json(fields) FROM (SELECT {}) fields), json_build_array({})::text
-            FROM (SELECT * FROM {} t WHERE {} ORDER BY {order} LIMIT {}) t ORDER BY {order}",
+            FROM (SELECT * FROM {} ORDER BY {order} LIMIT {}) t ORDER BY {order}",
             self.columns,
             keys("::text"),
-            self.table,
-            conditions.clause(),
+            conditions.rows(),
             limit.map_or("ALL".to_owned(), |it| it.to_string()),
         );
         Ok(conditions.query(sql))
@@ -238,11 +244,7 @@ impl Store {
     /// Up to `MAX_COUNT`.
     pub async fn count<T>(&self, list: &List<T>, params: &Params) -> Result<i64, ListError> {
         let conditions = list.conditions(params)?;
-        let sql = format!(
-            "SELECT count(*) FROM (SELECT FROM {} t WHERE {} LIMIT {MAX_COUNT}) counted",
-            list.table,
-            conditions.clause()
-        );
+        let sql = format!("SELECT count(*) FROM (SELECT FROM {} LIMIT {MAX_COUNT}) counted", conditions.rows());
         let (count,) = conditions.query(sql).fetch_one(&self.readers).await?;
         Ok(count)
     }
@@ -259,7 +261,7 @@ impl Store {
         if conditions.sql.is_empty() && tallies::COLUMNS.contains(&&*kind) {
             return Ok(tallies::of_column(&self.readers, &kind).await?);
         }
-        let sql = format!("SELECT t.{column}, count(*) FROM {} t WHERE {} GROUP BY 1", list.table, conditions.clause());
+        let sql = format!("SELECT t.{column}, count(*) FROM {} GROUP BY 1", conditions.rows());
         Ok(conditions.query(sql).fetch_all(&self.readers).await?)
     }
 }

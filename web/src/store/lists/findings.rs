@@ -45,6 +45,15 @@ pub static UNCHECKED: List<Unchecked> = inventory(
 
 const FINGERPRINT: Filter = Filter::new("fingerprint", "The finding's fingerprint", "t.fingerprint = ?");
 
+/// Equal to `t.owners @> ARRAY[?]`, whose index has no order. Split so, both halves are read in order and merged.
+/// Postgres does that only while neither half has a WHERE of its own.
+const OWNED_BY: Filter = Filter {
+    table: Some(
+        "(SELECT *, sole_owner AS owner, true AS is_sole FROM findings UNION ALL SELECT *, ?, false FROM findings)",
+    ),
+    ..owner("t.owner = ? AND (t.is_sole OR (t.sole_owner IS NULL AND t.owners @> ARRAY[?]))")
+};
+
 pub static FINDINGS: List<RecordedFinding> = List {
     table: "findings",
     columns: crate::store::findings::AS_OF_NOW,
@@ -75,13 +84,7 @@ pub static FINDINGS: List<RecordedFinding> = List {
         ),
         search!("t.message, t.file, t.stack, t.rule, t.repo, t.construct"),
     ],
-    facets: &[
-        owner(
-            "t.owners @> ARRAY[?] AND (SELECT hashtext(?)) BETWEEN owner_floor(t.owners) AND owner_ceiling(t.owners)",
-        ),
-        ACCOUNT,
-        rule(is_rule!("t.rule")),
-    ],
+    facets: &[OWNED_BY, ACCOUNT, rule(is_rule!("t.rule"))],
     sorts: &[
         ascending("severity", &[("t.rank", "smallint"), ("t.repo", "text"), ("t.id", "bigint")]),
         NEWEST,
