@@ -45,6 +45,16 @@ def compare(commands: Sequence[Command], rounds: int) -> list[Cost]:
     return [Cost(statistics.median(it.seconds for it in own), max(it.megabytes for it in own)) for own in zip(*samples)]
 
 
+def hyperfine(commands: Sequence[Command], results: Path) -> list[float]:
+    """Each command's median time. In short blocks, because a shared machine's speed drifts during a long one."""
+    lines = [shlex.join(map(str, it)) for it in commands]
+    blocks = []
+    for _ in range(20):
+        run(["hyperfine", "-Ni", "--style", "none", "--warmup", "1", "--runs", "10", "--export-json", results, *lines])
+        blocks.append([it["times"] for it in json.loads(results.read_text())["results"]])
+    return [statistics.median(seconds for block in own for seconds in block) for own in zip(*blocks)]
+
+
 def make_fleet(scratch: Path, size: int) -> Path:
     fleet = scratch / f"fleet-{size}"
     if not fleet.exists():
@@ -59,10 +69,7 @@ def baseline(fleet: Path) -> Command:
 def check(binary: Path, scratch: Path) -> None:
     small, large = make_fleet(scratch, 200), make_fleet(scratch, 2000)
     checks: list[Command] = [[binary, "check", "--format", "json", *sorted(fleet.iterdir())] for fleet in (small, large)]
-    results = scratch / "hyperfine.json"
-    in_a_row = [shlex.join(map(str, it)) for it in (baseline(small), checks[0])]
-    run(["hyperfine", "-Ni", "--warmup", "3", "--runs", "30", "--export-json", results, *in_a_row])
-    alone, checked = (it["median"] for it in json.loads(results.read_text())["results"])
+    alone, checked = hyperfine([baseline(small), checks[0]], scratch / "hyperfine.json")
     print(f"check, 200, by hyperfine: {checked:.3f} s, {checked / alone:.2f} of the baseline's {alone:.3f} s")
     parse, few, many = compare([baseline(small), *checks], rounds=15)
     print(f"baseline, 200 repositories: {parse.seconds:.3f} s")
