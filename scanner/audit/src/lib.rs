@@ -6,6 +6,7 @@
 mod apps;
 mod assembly;
 mod baseline;
+mod cause;
 pub mod deploy;
 mod discover;
 mod document;
@@ -31,6 +32,7 @@ mod template;
 
 pub use apps::{Contents, FoundApp, Synthesized, find_contents, read_text};
 pub use baseline::Baseline;
+pub use cause::{Cause, CauseKind};
 pub use discover::DiscoverError;
 pub use guard::GuardRules;
 pub use history::{Memory, Step};

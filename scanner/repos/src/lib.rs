@@ -2,15 +2,22 @@
 //!
 //! Everything here blocks. Repository code runs only through `Sandbox`.
 
+mod app_settings;
+pub mod diagnosis;
 mod files;
 mod forge;
 mod git;
+pub mod install;
+pub mod network;
 mod patterns;
-mod sandbox;
-mod synth;
+pub mod sandbox;
+pub mod synth;
+pub mod toolchains;
 mod upload;
 mod web;
 
+pub use app_settings::AppSettings;
+pub use diagnosis::{Failure, FailureKind};
 pub use files::{digest, remove_tree, sources_digest};
 pub use forge::{Forge, ForgeKind};
 pub use git::{
@@ -19,7 +26,7 @@ pub use git::{
 };
 pub use patterns::Patterns;
 pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, give_way, run_as_init};
-pub use synth::{App, AppSettings, Failure, Outlook, Synthesis, Synthesizer, is_runnable};
+pub use synth::{App, Synthesis, Synthesizer, is_runnable};
 pub use upload::{MAX_UPLOAD_BYTES, pack, unpack};
 pub use web::web_client;
 

@@ -257,7 +257,11 @@ impl Config {
 
     pub fn sandbox(&self, data_dir: &Path) -> Sandbox {
         let hidden = self.repos().filter_map(|repo| repo.path.clone()).chain([data_dir.to_owned()]);
-        Sandbox::new(self.sandbox.clone(), hidden.collect())
+        Sandbox::new(
+            self.sandbox.clone(),
+            cdkfleet_repos::network::Network::new(self.sandbox.clone()),
+            hidden.collect(),
+        )
     }
 
     fn read(file: &Path) -> Result<Self> {

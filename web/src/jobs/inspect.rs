@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use cdkfleet_audit::report::{AssemblyRow, Source, Status};
 use cdkfleet_audit::{Contents, Options, Ownership, RepoAudit, Synthesized, audit_repository, find_contents, rules};
 use cdkfleet_repos::{
-    App, AppSettings, Failure, Head, Mirror, Observer, Outlook, Remote, Synthesizer, digest, head_of, is_runnable,
+    App, AppSettings, Failure, FailureKind, Head, Mirror, Observer, Remote, Synthesizer, digest, head_of, is_runnable,
     remove_tree, sources_digest,
 };
 
@@ -134,7 +134,7 @@ pub fn with_assembly<T>(
         );
         synthesis
             .failure
-            .map_or(Ok(()), |it| Err(anyhow::anyhow!("synthesis failed: {}", cdkfleet_audit::redact(&it.cause))))?;
+            .map_or(Ok(()), |it| Err(anyhow::anyhow!("synthesis failed: {}", cdkfleet_audit::redact(&it.message))))?;
         ensure!(synthesis.unbundled_in.is_none(), "the app needs Docker to bundle, so it is audit-only");
         take(&synthesizer.assembly_of(app))
     })
@@ -232,9 +232,9 @@ fn examine(
             unpinned: synthesis.unpinned,
             unbundled_in: synthesis.unbundled_in,
         };
-        let failure = synthesis.failure.map(|it| Failure { cause: cdkfleet_audit::redact(&it.cause), ..it });
+        let failure = synthesis.failure.map(|it| Failure { message: cdkfleet_audit::redact(&it.message), ..it });
         let own = match &failure {
-            Some(failure) => fresh.failed(&repo.name, &failure.cause),
+            Some(failure) => fresh.failed(&repo.name, &failure.message),
             None => fresh.audit(&repo.name, &synthesizer.assembly_of(app), &options),
         };
         syntheses.push(SynthesisRow {
@@ -242,11 +242,11 @@ fn examine(
             assembly: fresh.shown_as,
             commit: commit.clone(),
             last_whole: commit.clone().filter(|_| own.report.assemblies.iter().all(|it| it.status == Status::Ok)),
-            failure: failure.as_ref().map(|it| it.cause.clone()),
+            failure: failure.as_ref().map(|it| it.message.clone()),
             log: cdkfleet_audit::redact(&synthesis.log),
             versions: synthesis.versions,
         });
-        troubles.extend(failure.filter(|it| it.outlook != Outlook::Lasting));
+        troubles.extend(failure.filter(|it| it.kind != FailureKind::Lasting));
         audit.append(own);
     }
     let inputs = (troubles.is_empty() && left_out.is_empty()).then(|| state.inputs.clone());
@@ -281,7 +281,7 @@ fn choose_apps(repo: &Repo, checkout: &Path, contents: &Contents) -> Vec<App> {
         while contents.assemblies.contains(&shown_as) || apps.iter().any(|it| it.shown_as == shown_as) {
             shown_as += "[synthesized]";
         }
-        apps.push(App { settings, output, shown_as });
+        apps.push(App { settings, output, shown_as, lookups: Default::default() });
     }
     apps
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result};
-use cdkfleet_repos::{Failure, Observer, Outlook, remove_tree};
+use cdkfleet_repos::{Failure, FailureKind, Observer, remove_tree};
 use chrono::Utc;
 pub use inspect::only_loads;
 use tokio::task::spawn_blocking;
@@ -16,7 +16,7 @@ use crate::store::queue::Lock;
 use crate::store::{Attempt, Finished, Location};
 
 /// One scan's link to whoever waits for it.
-pub struct Follower {
+pub struct ScanProgress {
     on_activity: Box<dyn Fn(&str) + Send + Sync>,
     is_cancelled: AtomicBool,
 }
@@ -36,13 +36,13 @@ pub(super) enum Found {
 }
 
 /// Why a scan did not do its whole job.
-pub struct Shortfall {
+pub struct ScanFailure {
     pub cause: String,
-    pub outlook: Outlook,
+    pub kind: FailureKind,
     pub is_total: bool,
 }
 
-impl Follower {
+impl ScanProgress {
     pub fn new(on_activity: impl Fn(&str) + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self { on_activity: Box::new(on_activity), is_cancelled: AtomicBool::new(false) })
     }
@@ -52,7 +52,7 @@ impl Follower {
     }
 }
 
-impl Observer for Follower {
+impl Observer for ScanProgress {
     fn report(&self, activity: &str) {
         (self.on_activity)(activity);
     }
@@ -66,9 +66,9 @@ pub fn attempt(repo: &Repo) -> Attempt {
     Attempt { repository: Location { name: repo.name.clone(), location: repo.location() }, started_at: Utc::now() }
 }
 
-pub async fn prepare(context: Arc<Context>, repo: Repo, force: bool, follower: Arc<Follower>) -> Prepared {
+pub async fn prepare(context: Arc<Context>, repo: Repo, force: bool, progress: Arc<ScanProgress>) -> Prepared {
     let attempt = attempt(&repo);
-    Prepared { found: find(context, Arc::new(repo), attempt.clone(), force, follower).await, attempt }
+    Prepared { found: find(context, Arc::new(repo), attempt.clone(), force, progress).await, attempt }
 }
 
 async fn find(
@@ -76,7 +76,7 @@ async fn find(
     repo: Arc<Repo>,
     attempt: Attempt,
     force: bool,
-    follower: Arc<Follower>,
+    progress: Arc<ScanProgress>,
 ) -> Result<Found> {
     let (shared, own, same) = (context.clone(), repo.clone(), attempt.clone());
     let loaded = spawn_blocking(move || match only_loads(&own) {
@@ -92,21 +92,21 @@ async fn find(
     if is_current().await? {
         return Ok(Found::Nothing(state.inputs));
     }
-    follower.report("waiting for its turn");
+    progress.report("waiting for its turn");
     let lock = context.store.lock(&repo.name).await?;
     if is_current().await? {
         return Ok(Found::Nothing(state.inputs));
     }
     let (_slot, shared) = (context.slots.acquire().await?, context.clone());
     let built = spawn_blocking(move || {
-        let Built { results, troubles } = inspect::build(&shared, &repo, &state, force, &*follower)?;
+        let Built { results, troubles } = inspect::build(&shared, &repo, &state, force, &*progress)?;
         Ok(Found::Built(Box::new(Finished::new(attempt, results)?), troubles, lock))
     });
     built.await?
 }
 
 /// `judge_fleet` must follow.
-pub async fn record(context: &Context, Prepared { attempt, found }: Prepared) -> Result<Option<Shortfall>> {
+pub async fn record(context: &Context, Prepared { attempt, found }: Prepared) -> Result<Option<ScanFailure>> {
     let store = &context.store;
     let save = async |finished: Box<Finished>| {
         store
@@ -122,14 +122,15 @@ pub async fn record(context: &Context, Prepared { attempt, found }: Prepared) ->
     };
     match troubles {
         Ok(troubles) => {
-            let worst =
-                troubles.into_iter().max_by_key(|it| (it.outlook == Outlook::Refused, it.outlook == Outlook::Passing));
-            Ok(worst.map(|it| Shortfall { cause: it.cause, outlook: it.outlook, is_total: false }))
+            let worst = troubles
+                .into_iter()
+                .max_by_key(|it| (it.kind == FailureKind::NoSandbox, it.kind == FailureKind::Transient));
+            Ok(worst.map(|it| ScanFailure { cause: it.message, kind: it.kind, is_total: false }))
         }
         Err(error) => {
             let cause = format!("{error:#}");
             store.record_failure(&attempt, &cause).await?;
-            Ok(Some(Shortfall { cause, outlook: Outlook::Passing, is_total: true }))
+            Ok(Some(ScanFailure { cause, kind: FailureKind::Transient, is_total: true }))
         }
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cdkfleet_audit::report::printable;
-use cdkfleet_repos::Outlook;
+use cdkfleet_repos::FailureKind;
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use super::scan::{self, Follower};
+use super::scan::{self, ScanProgress};
 use super::worker::Shift;
 use super::{Context, fleet};
 use crate::config::Repo;
@@ -65,8 +65,8 @@ impl Scan {
 
     async fn follow(&self, shift: &Shift, repo: Repo) -> Result<Option<String>> {
         let (context, (sender, mut activity)) = (&shift.context, watch::channel(String::new()));
-        let follower = Follower::new(move |text| drop(sender.send_replace(text.to_owned())));
-        let mut preparing = tokio::spawn(scan::prepare(context.clone(), repo, self.force, follower.clone()));
+        let progress = ScanProgress::new(move |text| drop(sender.send_replace(text.to_owned())));
+        let mut preparing = tokio::spawn(scan::prepare(context.clone(), repo, self.force, progress.clone()));
         let prepared = loop {
             tokio::select! {
                 prepared = &mut preparing => break prepared?,
@@ -75,14 +75,14 @@ impl Scan {
                     let _ = context.store.note_activity(&self.repo, &text).await;
                 }
                 () = shift.over() => {
-                    follower.cancel();
+                    progress.cancel();
                     anyhow::bail!("the worker stopped");
                 }
             }
         };
-        let shortfall = scan::record(context, prepared).await?;
+        let failure = scan::record(context, prepared).await?;
         context.store.judge_fleet().await?;
-        Ok(shortfall.filter(|it| it.outlook == Outlook::Passing).map(|it| it.cause))
+        Ok(failure.filter(|it| it.kind == FailureKind::Transient).map(|it| it.cause))
     }
 }
 

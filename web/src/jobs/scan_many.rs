@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cdkfleet_audit::report::printable;
-use cdkfleet_repos::Outlook;
+use cdkfleet_repos::FailureKind;
 use futures_util::{Stream, StreamExt, stream};
 use indicatif::ProgressBar;
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
 
-use super::scan::{Follower, Found, Prepared, prepare, record};
+use super::scan::{Found, Prepared, ScanProgress, prepare, record};
 use super::{Context, webhooks};
 use crate::config::Repo;
 use crate::store::Finished;
@@ -39,8 +39,8 @@ pub async fn scan_all(
     let _embargo = webhooks::embargo(context).await?;
     let start = |repo: Repo| {
         let (bar, name, context) = (progress.clone(), repo.name.clone(), context.clone());
-        let follower = Follower::new(move |activity| bar.set_message(printable(&format!("{name}: {activity}"))));
-        tokio::spawn(async move { (repo.clone(), prepare(context, repo, force, follower).await) })
+        let progress = ScanProgress::new(move |activity| bar.set_message(printable(&format!("{name}: {activity}"))));
+        tokio::spawn(async move { (repo.clone(), prepare(context, repo, force, progress).await) })
     };
     let width = (2 * rayon::current_num_threads()).max(2 * context.config.jobs.concurrency.get());
     let (clones, directories): (Vec<Repo>, Vec<Repo>) = repos.into_iter().partition(|it| it.url.is_some());
@@ -103,7 +103,7 @@ async fn record_all(
                 if let Err(error) = context.store.record_scans(scans, context.config.rule_set()).await {
                     tracing::debug!("a batch is recorded one by one, because {error}");
                     for repo in repos {
-                        let prepared = prepare(context.clone(), repo, false, Follower::new(|_| {})).await;
+                        let prepared = prepare(context.clone(), repo, false, ScanProgress::new(|_| {})).await;
                         failures.extend(record_one(context, prepared).await?);
                     }
                 }
@@ -115,6 +115,6 @@ async fn record_all(
 
 async fn record_one(context: &Context, prepared: Prepared) -> Result<Option<String>> {
     let location = prepared.attempt.repository.location.clone();
-    let shortfall = record(context, prepared).await?.filter(|it| it.is_total || it.outlook == Outlook::Refused);
-    Ok(shortfall.map(|it| format!("{location}: {}", it.cause)))
+    let failure = record(context, prepared).await?.filter(|it| it.is_total || it.kind == FailureKind::NoSandbox);
+    Ok(failure.map(|it| format!("{location}: {}", it.cause)))
 }

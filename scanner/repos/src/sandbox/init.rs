@@ -1,19 +1,11 @@
 //! Process 1 inside the sandbox. It sets limits, relays a local port to the proxy's socket, and reaps orphans.
 
-use std::net::TcpListener;
-use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, wait};
 
-use super::proxy::splice;
-
 pub const INIT_COMMAND: &str = "sandbox-init";
-pub(super) const PROXY_ADDRESS: &str = "127.0.0.1:3128";
-/// Present only while installing.
-pub(super) const PROXY_SOCKET: &str = "/run/proxy.sock";
 /// The kernel counts threads against its limit, and Node starts about a dozen.
 const THREADS_PER_PROCESS: u64 = 16;
 
@@ -38,14 +30,7 @@ pub fn run_as_init(processes: u64, disk: u64, words: &[String]) -> Result<u8> {
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
 
-    if Path::new(PROXY_SOCKET).exists() {
-        let listener = TcpListener::bind(PROXY_ADDRESS)?;
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                std::thread::spawn(move || UnixStream::connect(PROXY_SOCKET).map(|proxy| splice(&proxy, &client)));
-            }
-        });
-    }
+    crate::network::relay_to_proxy()?;
     let (program, arguments) = words.split_first().context("no command was given")?;
     let child = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
     loop {

@@ -9,10 +9,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::init::{PROXY_ADDRESS, PROXY_SOCKET};
-use super::proxy::{self, Proxy};
 use super::watch::{Ending, Watch, bytes_in};
 use super::{Sandbox, bubblewrap};
+use crate::network::{Connection, Refusal};
 use crate::{Observer, remove_tree, without_secrets};
 
 /// Each directory of a room, and where the sandbox sees it.
@@ -26,12 +25,14 @@ const ETC: [(&str, &str); 3] = [
 ];
 const LOG_TAIL_BYTES: u64 = 128 << 10;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Step {
     /// Relative to the repository.
     pub directory: String,
     pub script: String,
     pub env: Vec<(String, String)>,
+    /// Directories of toolchains, which come before the machine's default ones on `PATH`.
+    pub path: Vec<PathBuf>,
     /// Whether it may download through the proxy.
     pub is_online: bool,
 }
@@ -41,12 +42,12 @@ pub struct Finished {
     /// The end of what it printed.
     pub log: String,
     /// Why the proxy refused each host that it did.
-    pub refusals: Vec<String>,
+    pub refusals: Vec<Refusal>,
 }
 
 /// Removed when it is dropped. Once repository code has run in it, nothing in its directories can be trusted.
 pub struct Room<'a> {
-    sandbox: &'a Sandbox,
+    pub(super) sandbox: &'a Sandbox,
     directory: PathBuf,
     /// Downloads that outlast the room. Each repository has its own.
     cache: PathBuf,
@@ -90,31 +91,27 @@ impl<'a> Room<'a> {
 
     pub fn run(&self, step: &Step, observer: &dyn Observer) -> Result<Finished> {
         let settings = &self.sandbox.settings;
-        let proxy = (step.is_online && settings.enabled).then(|| {
-            let settings = settings.clone();
-            Proxy::start(&self.directory, "proxy.sock", Box::new(move |host, port| proxy::admit(&settings, host, port)))
-        });
-        let proxy = proxy.transpose()?;
-        let secrets = settings.install_env.iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
-        let secrets: Vec<(&String, String)> = secrets.filter(|(_, value)| !value.is_empty()).collect();
-
-        let mut command = self.shell(step, proxy.is_some())?;
-        command.env_clear().envs(self.environment(step, proxy.is_some())?);
-        command.envs(secrets.iter().filter(|_| step.is_online).cloned());
+        let connection = step.is_online.then(|| self.sandbox.network.connect(&self.directory)).transpose()?;
+        let mut command = self.shell(step, connection.as_ref())?;
+        command.env_clear().envs(connection.iter().flat_map(Connection::environment)).envs(self.environment(step)?);
         let mut log = tempfile::tempfile_in(&self.directory)?;
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
         let watch = Watch { limits: settings, directories: [&self.directory, &self.cache], log: &log, observer };
-        let ending = watch.until_done(&mut command.spawn().context("cannot start a shell")?)?;
+        let ending = watch.run(command).context("cannot run a shell")?;
 
         let mut tail = Vec::new();
         log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(LOG_TAIL_BYTES)))?;
         log.take(LOG_TAIL_BYTES).read_to_end(&mut tail)?;
         let text = without_secrets(&String::from_utf8_lossy(&tail));
-        let log = secrets.iter().fold(text, |text, (_, secret)| text.replace(secret, "***"));
-        Ok(Finished { ending, log, refusals: proxy.map(|proxy| proxy.refusals()).unwrap_or_default() })
+        Ok(match connection {
+            Some(connection) => {
+                Finished { ending, log: connection.hide_secrets(text), refusals: connection.refusals() }
+            }
+            None => Finished { ending, log: text, refusals: Vec::new() },
+        })
     }
 
-    fn shell(&self, step: &Step, has_proxy: bool) -> Result<Command> {
+    fn shell(&self, step: &Step, connection: Option<&Connection>) -> Result<Command> {
         let directory = self.inside("repo").join(&step.directory);
         let mut command;
         if self.sandbox.settings.enabled {
@@ -123,7 +120,7 @@ impl<'a> Room<'a> {
             let mut read_only =
                 ETC.map(|(path, _)| (self.outside(GIVEN.0).join(&path["/etc/".len()..]), path)).to_vec();
             read_only.push((self.outside(GIVEN.0), GIVEN.1));
-            read_only.extend(has_proxy.then(|| (self.outside("proxy.sock"), PROXY_SOCKET)));
+            read_only.extend(connection.into_iter().flat_map(Connection::mounts));
             command = bubblewrap::command(self.sandbox, &writable, &read_only, &directory)?;
             command.arg("/bin/sh");
         } else {
@@ -132,60 +129,6 @@ impl<'a> Room<'a> {
         }
         command.args(["-c", &step.script]);
         Ok(command)
-    }
-
-    /// Later entries replace earlier ones.
-    fn environment(&self, step: &Step, has_proxy: bool) -> Result<Vec<(String, String)>> {
-        let (toolchains, home) = (self.sandbox.toolchains(), self.inside("home"));
-        let installed = ["venv/bin", "tools/node_modules/.bin", "tools/bin"].map(|it| home.join(it));
-        let packages =
-            Path::new(&step.directory).ancestors().map(|it| self.inside("repo").join(it).join("node_modules/.bin"));
-        // A package's programs must not stand in for the tools that install it.
-        let packages = packages.filter(|it| !step.is_online && !it.to_string_lossy().contains(':'));
-        let path = std::env::join_paths(installed.into_iter().chain(packages).chain(toolchains.path.iter().cloned()))?;
-
-        let directories = [
-            ("UV_PROJECT_ENVIRONMENT", home.join("venv")),
-            ("HOME", home),
-            ("TMPDIR", self.inside("tmp")),
-            ("XDG_CACHE_HOME", self.inside("cache")),
-        ];
-        let caches = ["npm_config_cache", "YARN_GLOBAL_FOLDER", "GOMODCACHE", "NUGET_PACKAGES"];
-        let caches = caches.map(|name| (name, self.inside("cache").join(name.to_lowercase())));
-        let mut env: Vec<(String, String)> = directories
-            .into_iter()
-            .chain(caches)
-            .map(|(name, it)| (name.to_owned(), it.display().to_string()))
-            .collect();
-        let mut set = |pairs: &str| {
-            let pairs = pairs.split_whitespace().filter_map(|pair| pair.split_once('='));
-            env.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        };
-        set(
-            "USER=build LANG=C.UTF-8 CI=true NO_COLOR=1 AWS_EC2_METADATA_DISABLED=true CDK_DISABLE_CLI_TELEMETRY=true \
-             npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false PIP_DISABLE_PIP_VERSION_CHECK=1 \
-             UV_NATIVE_TLS=1 UV_LINK_MODE=copy COREPACK_ENABLE_STRICT=0 YARN_ENABLE_TELEMETRY=0 DOTNET_CLI_TELEMETRY_OPTOUT=1",
-        );
-        if !step.is_online {
-            // Otherwise these tools wait for a network, some of them for minutes.
-            set(
-                "npm_config_offline=true npm_config_yes=false UV_OFFLINE=1 UV_NO_SYNC=1 PIP_NO_INDEX=1 YARN_ENABLE_NETWORK=0",
-            );
-        }
-        if let Some((host, port)) = PROXY_ADDRESS.split_once(':').filter(|_| has_proxy) {
-            for name in
-                ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"]
-            {
-                set(&format!("{name}=http://{PROXY_ADDRESS}"));
-            }
-            let java =
-                ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost={host} -D{scheme}.proxyPort={port}"));
-            env.push(("JAVA_TOOL_OPTIONS".to_owned(), java.join(" ")));
-        }
-        env.extend(toolchains.env.clone().into_iter().chain(self.sandbox.settings.env.clone()));
-        env.push(("PATH".to_owned(), path.to_string_lossy().into_owned()));
-        env.extend(step.env.iter().cloned());
-        Ok(env)
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::Child;
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
@@ -47,8 +47,9 @@ pub struct Watch<'a> {
 }
 
 impl Watch<'_> {
-    /// Waits for `child`, which leads a process group, and leaves none of its processes running.
-    pub fn until_done(&self, child: &mut Child) -> io::Result<Ending> {
+    /// Runs `command`, which leads a process group, and leaves none of its processes running.
+    pub fn run(&self, mut command: Command) -> io::Result<Ending> {
+        let child = &mut command.spawn()?;
         let (limits, root, started) = (self.limits, Pid::from_child(child), Instant::now());
         let mut next_count = started + Duration::from_millis(500);
         let ending = loop {

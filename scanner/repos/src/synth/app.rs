@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use cdkfleet_audit::{Placement, read_text};
-use serde::{Deserialize, Serialize};
+use cdkfleet_audit::read_text;
 use serde_json::{Map, Value, json};
 
-use super::diagnosis::NO_DOCKER;
+use crate::AppSettings;
+use crate::diagnosis::NO_DOCKER;
 use crate::sandbox::{Room, Step};
 
 /// The CLI release whose behaviour this follows, and the newest assembly schema that it reads.
@@ -19,72 +19,13 @@ const SCHEMA_VERSION: &str = "55.0.0";
 /// Linux allows a variable 131,072 bytes.
 const CONTEXT_VARIABLE_BYTES: usize = 120_000;
 
-/// A `[[repo.app]]` of the configuration.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AppSettings {
-    /// The directory of its `cdk.json`.
-    pub path: String,
-    /// Tells this synthesis from others of the same app.
-    pub name: Option<String>,
-    #[serde(default)]
-    pub context: BTreeMap<String, Value>,
-    pub account: Option<String>,
-    pub region: Option<String>,
-    pub install: Option<String>,
-    /// These two replace `build` and `app` of its `cdk.json`.
-    pub build: Option<String>,
-    pub command: Option<String>,
-    /// Where they run, if not in `path`.
-    pub directory: Option<String>,
-    #[serde(default)]
-    pub env: BTreeMap<String, String>,
-}
-
-impl AppSettings {
-    pub fn placement(&self) -> Placement {
-        Placement { account: self.account.clone(), region: self.region.clone() }
-    }
-
-    pub fn shapes_synthesis(&self) -> bool {
-        self.name.is_some() || self.command.is_some() || !self.context.is_empty() || !self.env.is_empty()
-    }
-
-    /// A hash of the settings that decide which stacks are built.
-    pub fn variant(&self) -> String {
-        crate::digest(&(&self.context, &self.account, &self.region, &self.env))
-    }
-
-    /// What tells it from other syntheses of the same app.
-    pub fn label(&self) -> String {
-        let context =
-            self.context.iter().map(|(key, it)| format!("{key}={}", it.as_str().map_or(it.to_string(), str::to_owned)));
-        let parts: Vec<String> = context.chain(self.account.clone()).chain(self.region.clone()).collect();
-        self.name.clone().unwrap_or_else(|| parts.join(","))
-    }
-
-    /// Checks what the types cannot, and spells each directory as discovery does.
-    pub fn settle(&mut self) -> Result<(), String> {
-        for directory in [&mut self.path].into_iter().chain(&mut self.directory) {
-            let parts: Vec<&str> =
-                directory.trim().split(['/', '\\']).filter(|it| !["", ".", "cdk.json"].contains(it)).collect();
-            if directory.starts_with('/') || parts.contains(&"..") {
-                return Err(format!(
-                    "the app directory `{directory}` must be relative to the repository, and inside it"
-                ));
-            }
-            *directory = if parts.is_empty() { ".".to_owned() } else { parts.join("/") };
-        }
-        self.account.iter().try_for_each(|it| Placement::check_account(it))?;
-        self.region.iter().try_for_each(|it| Placement::check_region(it))
-    }
-}
-
 pub struct App {
     pub settings: AppSettings,
     /// Where the CLI would write, relative to the repository.
     pub output: String,
     pub shown_as: String,
+    /// The answers to its lookups. Any context that the repository or the configuration gives wins.
+    pub lookups: BTreeMap<String, Value>,
 }
 
 pub struct Launch {
@@ -123,7 +64,10 @@ impl Launch {
             None => command,
         };
 
-        let mut context = if cached.exists() { read_object(checkout, &cached)? } else { Map::new() };
+        let mut context: Map<String, Value> = app.lookups.clone().into_iter().collect();
+        if cached.exists() {
+            context.extend(read_object(checkout, &cached)?);
+        }
         context.extend(settings.get("context").and_then(Value::as_object).cloned().unwrap_or_default());
         context.extend(own.context.clone());
         for (setting, unless_off, when_off) in [
@@ -162,7 +106,7 @@ impl Launch {
             ("CDK_DOCKER", room.give("docker", &format!("#!/bin/sh\n{docker}\n"))?),
         ];
         let env = self.env.iter().cloned().chain(given.map(|(name, value)| (name.to_owned(), value))).collect();
-        Ok(Step { directory: self.directory.clone(), script: self.script.clone(), env, is_online: false })
+        Ok(Step { directory: self.directory.clone(), script: self.script.clone(), env, ..Step::default() })
     }
 }
 

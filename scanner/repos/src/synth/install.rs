@@ -55,8 +55,8 @@ pub fn online_step(checkout: &Path, directory: &Path, script: String) -> Step {
     Step {
         directory: if relative.is_empty() { ".".to_owned() } else { relative },
         script,
-        env: Vec::new(),
         is_online: true,
+        ..Step::default()
     }
 }
 

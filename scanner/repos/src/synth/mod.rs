@@ -1,7 +1,6 @@
 //! Installs and synthesizes a checkout's apps, one workspace at a time, each in a copy of the checkout.
 
 mod app;
-mod diagnosis;
 mod install;
 mod node;
 mod python;
@@ -12,14 +11,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cdkfleet_audit::{Cause, CauseKind};
 use serde::{Deserialize, Serialize};
 
-pub use app::{App, AppSettings, is_runnable};
-pub use diagnosis::{Failure, Outlook};
+pub use app::{App, is_runnable};
 
 use self::app::Launch;
 use self::install::Plan;
 use self::workspace::Member;
+use crate::diagnosis::{Failure, FailureKind};
 use crate::{Head, Observer, Sandbox, digest, remove_tree};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -70,13 +70,17 @@ impl Synthesizer<'_> {
                     Some(members) => members.push(Member { index, plan, launch }),
                     None => workspaces.push(vec![Member { index, plan, launch }]),
                 },
-                Err(cause) => results[index].failure = Some(Failure::lasting(cause)),
+                Err(message) => results[index].failure = Some(Failure::lasting(CauseKind::AppSettings.into(), message)),
             }
         }
         workspaces.reverse();
         while let Some(members) = workspaces.pop() {
             if let Err(error) = self.sandbox.require_working(&self.home.join("room")) {
-                let refusal = Failure { cause: format!("{error:#}"), outlook: Outlook::Refused };
+                let refusal = Failure {
+                    message: format!("{error:#}"),
+                    kind: FailureKind::NoSandbox,
+                    cause: Cause::from(CauseKind::NoSandbox),
+                };
                 members.iter().for_each(|it| results[it.index].failure = Some(refusal.clone()));
                 continue;
             }
@@ -91,6 +95,6 @@ impl Synthesizer<'_> {
     }
 
     fn result_directory(&self, app: &App) -> PathBuf {
-        self.home.join("results").join(digest(&(self.inputs, &app.settings)))
+        self.home.join("results").join(digest(&(self.inputs, &app.settings, &app.lookups)))
     }
 }

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::app::Launch;
 use super::install::Plan;
-use super::{App, Outlook, Synthesis, Synthesizer, diagnosis};
+use super::{App, Synthesis, Synthesizer};
+use crate::diagnosis::{self, FailureKind};
 use crate::files::copy_sources;
 use crate::sandbox::{Ending, Finished, Room, Step};
 use crate::{Head, remove_tree};
@@ -84,7 +85,7 @@ impl Synthesizer<'_> {
                 let failure = diagnosis::of_install(&step.directory, &finished);
                 let is_full = matches!(finished.ending, Ending::PastLimit("disk", _));
                 // A nested package may be an example or a front end that the app never needs.
-                if main.as_ref() == Some(step) || failure.outlook == Outlook::Passing || is_full {
+                if main.as_ref() == Some(step) || failure.kind == FailureKind::Transient || is_full {
                     return Ok((Synthesis { failure: Some(failure), ..result }, Some(step.clone())));
                 }
             }
@@ -130,7 +131,7 @@ impl Synthesizer<'_> {
         *log += &finished
             .refusals
             .iter()
-            .map(|cause| format!("cdkfleet: the proxy refused a request: {cause}\n"))
+            .map(|refusal| format!("cdkfleet: the proxy refused a request: {}\n", refusal.message))
             .collect::<String>();
         Ok(finished)
     }
@@ -142,7 +143,7 @@ fn save(room: &Room<'_>, result: &Synthesis, directory: &Path) -> Result<()> {
     if result.failure.is_none() {
         fs::rename(room.outside("out"), directory.join("cdk.out"))?;
     }
-    if result.failure.as_ref().is_none_or(|it| it.outlook == Outlook::Lasting) {
+    if result.failure.as_ref().is_none_or(|it| it.kind == FailureKind::Lasting) {
         fs::write(directory.join("synthesis.json"), serde_json::to_vec(result)?)?;
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::SandboxSettings;
+use crate::SandboxSettings;
 
 /// Programs and libraries. Not all of /usr, since /usr/src and /usr/local/etc hold people's own files.
 const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec \
@@ -47,7 +47,7 @@ impl Toolchains {
         );
         path.extend(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
 
-        let mut env = registries();
+        let mut env = BTreeMap::new();
         for (name, value) in CERTIFICATE_VARIABLES.iter().filter_map(|&name| Some((name, std::env::var(name).ok()?))) {
             visible.push(PathBuf::from(&value));
             env.insert(name.to_owned(), value);
@@ -62,28 +62,4 @@ impl Toolchains {
 fn ask(program: &str, flag: &str, script: &str) -> Option<PathBuf> {
     let output = Command::new(program).args([flag, script]).current_dir("/").stdin(Stdio::null()).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
-}
-
-/// The operator's package registries. The files that name them also hold tokens, so only the addresses are passed on.
-fn registries() -> BTreeMap<String, String> {
-    let home = std::env::home_dir().unwrap_or_default();
-    let in_files = |files: &[PathBuf], key: &str| {
-        let lines: Vec<String> = files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
-        let mut pairs = lines.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('='));
-        pairs.find(|(own, _)| own.trim() == key).map(|(_, value)| value.trim().to_owned())
-    };
-    let in_env = |names: &[&str]| names.iter().find_map(|name| std::env::var(name).ok());
-    let npm = in_env(&["npm_config_registry", "NPM_CONFIG_REGISTRY"])
-        .or_else(|| in_files(&[home.join(".npmrc")], "registry"));
-    let pip_files = [home.join(".config/pip/pip.conf"), home.join(".pip/pip.conf"), "/etc/pip.conf".into()];
-    let pip = in_env(&["PIP_INDEX_URL", "UV_DEFAULT_INDEX"]).or_else(|| in_files(&pip_files, "index-url"));
-    let settings = [
-        ("npm_config_registry", &npm),
-        ("YARN_NPM_REGISTRY_SERVER", &npm),
-        ("PIP_INDEX_URL", &pip),
-        ("UV_DEFAULT_INDEX", &pip),
-        ("GOPROXY", &in_env(&["GOPROXY"])),
-    ];
-    let has_no_login = |url: &String| crate::without_secrets(url) == *url;
-    settings.into_iter().filter_map(|(name, url)| Some((name.to_owned(), url.clone().filter(has_no_login)?))).collect()
 }

@@ -13,8 +13,8 @@ use std::time::Duration;
 use rustix::net::{Shutdown, shutdown};
 use url::{Position, Url};
 
-use super::SandboxSettings;
 use super::addresses::{Reach, reach};
+use crate::SandboxSettings;
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_HEAD_BYTES: u64 = 32 << 10;

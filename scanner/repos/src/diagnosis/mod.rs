@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use cdkfleet_audit::{Cause, CauseKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -72,56 +73,59 @@ static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
-    pub cause: String,
-    pub outlook: Outlook,
+    /// The real error, and then any advice.
+    pub message: String,
+    pub cause: Cause,
+    pub kind: FailureKind,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Outlook {
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FailureKind {
     /// The same commit and settings would fail again.
     Lasting,
     /// The fault may lie with this machine, so the next scan tries again.
     OfMachine,
     /// Trying again soon may help.
-    Passing,
+    Transient,
     /// Nothing was tried, because there is no sandbox.
-    Refused,
+    NoSandbox,
 }
 
 impl Failure {
-    pub(super) fn lasting(cause: String) -> Self {
-        Self { cause, outlook: Outlook::Lasting }
+    pub fn lasting(cause: Cause, message: String) -> Self {
+        Self { message, cause, kind: FailureKind::Lasting }
     }
 }
 
-pub fn of_install(directory: &str, finished: &Finished) -> Failure {
-    let Failure { cause, outlook } =
-        match finished.refusals.first().filter(|_| matches!(finished.ending, Ending::Exited(_))) {
-            Some(cause) if cause.ends_with("cannot be resolved") => {
-                Failure { cause: cause.clone(), outlook: Outlook::Passing }
-            }
-            Some(cause) => Failure::lasting(cause.clone()),
-            None if NETWORK_TROUBLE.is_match(&finished.log) => {
-                Failure { outlook: Outlook::Passing, ..explain(finished, "The network may be at fault") }
-            }
-
-            None => explain(finished, "Set `install` for this app in a [[repo.app]]"),
-        };
-    Failure { cause: format!("installing in {directory} failed: {cause}"), outlook }
+pub(crate) fn of_install(directory: &str, finished: &Finished) -> Failure {
+    let failure = match finished.refusals.first().filter(|_| matches!(finished.ending, Ending::Exited(_))) {
+        Some(refusal) => {
+            let is_transient = refusal.cause.kind == CauseKind::NetworkTrouble;
+            let kind = if is_transient { FailureKind::Transient } else { FailureKind::Lasting };
+            Failure { message: refusal.message.clone(), cause: refusal.cause.clone(), kind }
+        }
+        None if NETWORK_TROUBLE.is_match(&finished.log) => {
+            Failure { kind: FailureKind::Transient, ..explain(finished, "The network may be at fault") }
+        }
+        None => explain(finished, "Set `install` for this app in a [[repo.app]]"),
+    };
+    Failure { message: format!("installing in {directory} failed: {}", failure.message), ..failure }
 }
 
-pub fn of_synthesis(finished: &Finished, has_manifest: bool) -> Option<Failure> {
+pub(crate) fn of_synthesis(finished: &Finished, has_manifest: bool) -> Option<Failure> {
     const NO_MANIFEST: &str = "the app ended without writing an assembly. It must call `app.synth()`, and must not set \
         `outdir`, which overrides the directory that it is given";
     match finished.ending {
-        Ending::Exited(0) => (!has_manifest).then(|| Failure::lasting(NO_MANIFEST.to_owned())),
+        Ending::Exited(0) => {
+            (!has_manifest).then(|| Failure::lasting(CauseKind::AppError.into(), NO_MANIFEST.to_owned()))
+        }
         _ => Some(explain(finished, "If it needs `context`, `env`, `account` or `region`, set them in a [[repo.app]]")),
     }
 }
 
-pub fn could_not_bundle(finished: &Finished) -> bool {
+pub(crate) fn could_not_bundle(finished: &Finished) -> bool {
     matches!(finished.ending, Ending::Exited(_))
         && [NO_DOCKER, "Failed to bundle asset"].iter().any(|sign| finished.log.contains(sign))
 }
@@ -131,9 +135,13 @@ fn explain(finished: &Finished, general_advice: &str) -> Failure {
         Ending::Exited(_) => {}
         // A busy machine or a slow registry is as likely as a command that never ends.
         Ending::PastLimit("timeout", _) => {
-            return Failure { outlook: Outlook::OfMachine, cause: finished.ending.to_string() };
+            return Failure {
+                kind: FailureKind::OfMachine,
+                cause: CauseKind::LimitReached.into(),
+                message: finished.ending.to_string(),
+            };
         }
-        _ => return Failure::lasting(finished.ending.to_string()),
+        _ => return Failure::lasting(CauseKind::LimitReached.into(), finished.ending.to_string()),
     }
     // Node prints the error above its trace, and Python below.
     let mut errors = ERROR_LINE.find_iter(&finished.log).map(|it| it.as_str());
@@ -155,5 +163,6 @@ fn explain(finished: &Finished, general_advice: &str) -> Failure {
         || cause.contains("install_env")
         || finished.ending == Ending::Exited(137)
         || finished.log.contains("No space left on device");
-    Failure { cause: cause + &quoted, outlook: if is_of_machine { Outlook::OfMachine } else { Outlook::Lasting } }
+    let kind = if is_of_machine { FailureKind::OfMachine } else { FailureKind::Lasting };
+    Failure { message: cause + &quoted, cause: CauseKind::AppError.into(), kind }
 }

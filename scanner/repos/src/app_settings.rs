@@ -1,0 +1,68 @@
+//! What the configuration can say about one app.
+
+use std::collections::BTreeMap;
+
+use cdkfleet_audit::Placement;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A `[[repo.app]]` of the configuration.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppSettings {
+    /// The directory of its `cdk.json`.
+    pub path: String,
+    /// Tells this synthesis from others of the same app.
+    pub name: Option<String>,
+    #[serde(default)]
+    pub context: BTreeMap<String, Value>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub install: Option<String>,
+    /// These two replace `build` and `app` of its `cdk.json`.
+    pub build: Option<String>,
+    pub command: Option<String>,
+    /// Where they run, if not in `path`.
+    pub directory: Option<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+}
+
+impl AppSettings {
+    pub fn placement(&self) -> Placement {
+        Placement { account: self.account.clone(), region: self.region.clone() }
+    }
+
+    pub fn shapes_synthesis(&self) -> bool {
+        self.name.is_some() || self.command.is_some() || !self.context.is_empty() || !self.env.is_empty()
+    }
+
+    /// A hash of the settings that decide which stacks are built.
+    pub fn variant(&self) -> String {
+        crate::digest(&(&self.context, &self.account, &self.region, &self.env))
+    }
+
+    /// What tells it from other syntheses of the same app.
+    pub fn label(&self) -> String {
+        let context =
+            self.context.iter().map(|(key, it)| format!("{key}={}", it.as_str().map_or(it.to_string(), str::to_owned)));
+        let parts: Vec<String> = context.chain(self.account.clone()).chain(self.region.clone()).collect();
+        self.name.clone().unwrap_or_else(|| parts.join(","))
+    }
+
+    /// Checks what the types cannot, and spells each directory as discovery does.
+    pub fn settle(&mut self) -> Result<(), String> {
+        for directory in [&mut self.path].into_iter().chain(&mut self.directory) {
+            let parts: Vec<&str> =
+                directory.trim().split(['/', '\\']).filter(|it| !["", ".", "cdk.json"].contains(it)).collect();
+            if directory.starts_with('/') || parts.contains(&"..") {
+                return Err(format!(
+                    "the app directory `{directory}` must be relative to the repository, and inside it"
+                ));
+            }
+            *directory = if parts.is_empty() { ".".to_owned() } else { parts.join("/") };
+        }
+        self.account.iter().try_for_each(|it| Placement::check_account(it))?;
+        self.region.iter().try_for_each(|it| Placement::check_region(it))
+    }
+}

@@ -1,0 +1,1 @@
+//! Proxies, private certificate authorities and private registries.

@@ -1,0 +1,1 @@
+//! The page that says why apps are unchecked.

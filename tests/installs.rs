@@ -1,0 +1,1 @@
+//! Each package manager and toolchain.

@@ -1,0 +1,1 @@
+//! Each kind of lookup is answered as the CDK CLI answers it.

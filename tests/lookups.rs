@@ -1,0 +1,1 @@
+//! Lookups, from the scan to the deploy.

@@ -1,0 +1,1 @@
+//! Finding where the stacks of an app with no `env` are deployed.

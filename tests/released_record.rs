@@ -1,0 +1,1 @@
+//! A record that the first release wrote opens whole.
