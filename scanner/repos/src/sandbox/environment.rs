@@ -1,55 +1,89 @@
 //! The variables that every command in the sandbox gets.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Room, Step};
+use super::{SandboxSettings, Step};
+use crate::toolchains::Toolchains;
 
-impl Room<'_> {
-    /// Later entries replace earlier ones.
-    pub(super) fn environment(&self, step: &Step) -> Result<Vec<(String, String)>> {
-        let (toolchains, home) = (self.sandbox.toolchains(), self.inside("home"));
-        let installed = ["venv/bin", "tools/node_modules/.bin", "tools/bin"].map(|it| home.join(it));
+const ALWAYS: &[(&str, &str)] = &[
+    ("USER", "build"),
+    ("LANG", "C.UTF-8"),
+    ("CI", "true"),
+    ("NO_COLOR", "1"),
+    ("AWS_EC2_METADATA_DISABLED", "true"),
+    ("CDK_DISABLE_CLI_TELEMETRY", "true"),
+    ("npm_config_update_notifier", "false"),
+    ("npm_config_audit", "false"),
+    ("npm_config_fund", "false"),
+    ("COREPACK_ENABLE_STRICT", "0"),
+    ("YARN_ENABLE_TELEMETRY", "0"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("UV_NATIVE_TLS", "1"),
+    ("UV_LINK_MODE", "copy"),
+    ("UV_PYTHON_DOWNLOADS", "never"),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+    ("DOTNET_NOLOGO", "1"),
+];
+
+/// Without these, the tools wait for a network, some of them for minutes.
+const OFFLINE: &[(&str, &str)] = &[
+    ("npm_config_offline", "true"),
+    ("npm_config_yes", "false"),
+    ("YARN_ENABLE_NETWORK", "0"),
+    ("PIP_NO_INDEX", "1"),
+    ("UV_OFFLINE", "1"),
+    ("UV_NO_SYNC", "1"),
+    ("GOPROXY", "off"),
+];
+
+/// `inside` gives the path at which commands see a directory of the sandbox. Later entries replace earlier ones.
+pub(super) fn environment(
+    toolchains: &Toolchains,
+    settings: &SandboxSettings,
+    step: &Step,
+    inside: impl Fn(&str) -> PathBuf,
+) -> Result<Vec<(String, String)>> {
+    let home = inside("home");
+    // The download cache may be gone by the time that an app runs, so what apps need is kept in the home directory.
+    let cache = if step.is_online { inside("cache") } else { home.join(".cache") };
+    let directories = [
+        ("HOME", home.clone()),
+        ("TMPDIR", inside("tmp")),
+        ("XDG_CACHE_HOME", cache.clone()),
+        ("npm_config_cache", cache.join("npm")),
+        ("npm_config_prefix", home.join("tools")),
+        ("COREPACK_HOME", home.join("tools/corepack")),
+        ("YARN_GLOBAL_FOLDER", cache.join("yarn-berry")),
+        ("UV_PROJECT_ENVIRONMENT", home.join("venv")),
+        ("GRADLE_USER_HOME", home.join(".gradle")),
+        ("NUGET_HTTP_CACHE_PATH", cache.join("nuget")),
+    ];
+
+    let mut env = Vec::new();
+    env.extend(directories.map(|(name, directory)| (name.to_owned(), directory.display().to_string())));
+    let offline = if step.is_online { &[] } else { OFFLINE };
+    env.extend(ALWAYS.iter().chain(offline).map(|&(name, value)| (name.to_owned(), value.to_owned())));
+    env.extend(toolchains.env.clone());
+    env.extend(settings.env.clone());
+    env.push(("PATH".to_owned(), search_path(toolchains, step, &home, &inside("repo"))?));
+    env.extend(step.env.iter().cloned());
+    Ok(env)
+}
+
+fn search_path(toolchains: &Toolchains, step: &Step, home: &Path, repo: &Path) -> Result<String> {
+    let mut path = vec![home.join("venv/bin")];
+    // A relative directory holds a tool that an install put in the home directory.
+    path.extend(step.path.iter().filter(|directory| directory.is_relative()).map(|directory| home.join(directory)));
+    // A package's programs must not stand in for the tools that install it.
+    if !step.is_online {
         let packages =
-            Path::new(&step.directory).ancestors().map(|it| self.inside("repo").join(it).join("node_modules/.bin"));
-        // A package's programs must not stand in for the tools that install it.
-        let packages = packages.filter(|it| !step.is_online && !it.to_string_lossy().contains(':'));
-        let path = std::env::join_paths(
-            installed.into_iter().chain(packages).chain(step.path.clone()).chain(toolchains.path.iter().cloned()),
-        )?;
-
-        let directories = [
-            ("UV_PROJECT_ENVIRONMENT", home.join("venv")),
-            ("HOME", home),
-            ("TMPDIR", self.inside("tmp")),
-            ("XDG_CACHE_HOME", self.inside("cache")),
-        ];
-        let caches = ["npm_config_cache", "YARN_GLOBAL_FOLDER", "GOMODCACHE", "NUGET_PACKAGES"];
-        let caches = caches.map(|name| (name, self.inside("cache").join(name.to_lowercase())));
-        let mut env: Vec<(String, String)> = directories
-            .into_iter()
-            .chain(caches)
-            .map(|(name, it)| (name.to_owned(), it.display().to_string()))
-            .collect();
-        let mut set = |pairs: &str| {
-            let pairs = pairs.split_whitespace().filter_map(|pair| pair.split_once('='));
-            env.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        };
-        set(
-            "USER=build LANG=C.UTF-8 CI=true NO_COLOR=1 AWS_EC2_METADATA_DISABLED=true CDK_DISABLE_CLI_TELEMETRY=true \
-             npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false PIP_DISABLE_PIP_VERSION_CHECK=1 \
-             UV_NATIVE_TLS=1 UV_LINK_MODE=copy COREPACK_ENABLE_STRICT=0 YARN_ENABLE_TELEMETRY=0 DOTNET_CLI_TELEMETRY_OPTOUT=1",
-        );
-        if !step.is_online {
-            // Otherwise these tools wait for a network, some of them for minutes.
-            set(
-                "npm_config_offline=true npm_config_yes=false UV_OFFLINE=1 UV_NO_SYNC=1 PIP_NO_INDEX=1 YARN_ENABLE_NETWORK=0",
-            );
-        }
-        env.extend(toolchains.env.clone().into_iter().chain(self.sandbox.settings.env.clone()));
-        env.push(("PATH".to_owned(), path.to_string_lossy().into_owned()));
-        env.extend(step.env.iter().cloned());
-        Ok(env)
+            Path::new(&step.directory).ancestors().map(|package| repo.join(package).join("node_modules/.bin"));
+        path.extend(packages.filter(|directory| !directory.to_string_lossy().contains(':')));
     }
+    path.extend(["tools/node_modules/.bin", "tools/bin"].map(|directory| home.join(directory)));
+    path.extend(step.path.iter().filter(|directory| directory.is_absolute()).cloned());
+    path.extend(toolchains.path.iter().cloned());
+    Ok(std::env::join_paths(path)?.to_string_lossy().into_owned())
 }

@@ -93,7 +93,8 @@ impl<'a> Room<'a> {
         let settings = &self.sandbox.settings;
         let connection = step.is_online.then(|| self.sandbox.network.connect(&self.directory)).transpose()?;
         let mut command = self.shell(step, connection.as_ref())?;
-        command.env_clear().envs(connection.iter().flat_map(Connection::environment)).envs(self.environment(step)?);
+        let env = super::environment::environment(self.sandbox.toolchains(), settings, step, |name| self.inside(name))?;
+        command.env_clear().envs(connection.iter().flat_map(Connection::environment)).envs(env);
         let mut log = tempfile::tempfile_in(&self.directory)?;
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
         let watch = Watch { limits: settings, directories: [&self.directory, &self.cache], log: &log, observer };
