@@ -25,8 +25,10 @@ pub use git::{
     source_link_of, without_secrets,
 };
 pub use patterns::Patterns;
-pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, give_way, run_as_init};
-pub use synth::{App, Synthesis, Synthesizer, is_runnable};
+pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, lower_priority, run_as_init};
+pub use synth::{
+    App, AuditOnly, Memo, Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION, Synthesis, Synthesizer, is_runnable,
+};
 pub use upload::{MAX_UPLOAD_BYTES, pack, unpack};
 pub use web::web_client;
 

@@ -148,7 +148,7 @@ pub fn run() -> ExitCode {
 
 fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
     // Checking gives way to the dashboard and the database. On Linux, each thread has a priority of its own.
-    rayon::ThreadPoolBuilder::new().start_handler(|_| cdkfleet_repos::give_way()).build_global()?;
+    rayon::ThreadPoolBuilder::new().start_handler(|_| cdkfleet_repos::lower_priority()).build_global()?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command);
     // A cancelled scan gets a moment to remove its files, but a stalled git server is not waited for.

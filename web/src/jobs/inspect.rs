@@ -7,8 +7,8 @@ use anyhow::{Context as _, Result, ensure};
 use cdkfleet_audit::report::{AssemblyRow, Source, Status};
 use cdkfleet_audit::{Contents, Options, Ownership, RepoAudit, Synthesized, audit_repository, find_contents, rules};
 use cdkfleet_repos::{
-    App, AppSettings, Failure, FailureKind, Head, Mirror, Observer, Remote, Synthesizer, digest, head_of, is_runnable,
-    remove_tree, sources_digest,
+    App, AppSettings, Failure, FailureKind, Head, Memo, Mirror, Observer, Purpose, Remote, Synthesizer, digest,
+    head_of, is_runnable, remove_tree, sources_digest,
 };
 
 use super::Context;
@@ -21,8 +21,6 @@ const UNREADABLE: &str = "the repository cannot be read";
 /// What a repository that has to be cloned or synthesized holds now, known without doing either.
 pub struct State {
     head: Option<Head>,
-    /// A hash of all that synthesis depends on, but for the settings of apps.
-    sources: String,
     /// A hash of all that the results depend on.
     pub inputs: String,
 }
@@ -83,7 +81,7 @@ fn state_at(context: &Context, repo: &Repo, commit: Option<String>) -> Result<St
     };
     let sources = digest(&(env!("CARGO_PKG_VERSION"), &head, content, &context.config.sandbox));
     let edition = rules::edition(&context.config.audit_options());
-    Ok(State { inputs: digest(&(&sources, repo, &context.config.checks.allowed_destinations, edition)), sources, head })
+    Ok(State { inputs: digest(&(&sources, repo, &context.config.checks.allowed_destinations, edition)), head })
 }
 
 /// Where a repository's mirrors, downloads and synthesized assemblies are kept.
@@ -94,9 +92,11 @@ pub fn home_of(context: &Context, name: &str) -> Result<PathBuf> {
 pub fn build(context: &Context, repo: &Repo, state: &State, force: bool, observer: &dyn Observer) -> Result<Built> {
     with_checkout(context, repo, state, observer, |synthesizer, left_out| {
         if force {
-            remove_tree(&synthesizer.home.join("results"))?;
+            synthesizer.forget_all()?;
         }
-        examine(context, repo, state, &synthesizer, left_out)
+        let built = examine(context, repo, state, &synthesizer, left_out)?;
+        synthesizer.forget_unused()?;
+        Ok(built)
     })
 }
 
@@ -123,20 +123,20 @@ pub fn with_assembly<T>(
             return take(&on_disk(checkout)?);
         }
         let apps = choose_apps(repo, checkout, &find_contents(checkout)?);
-        let synthesizer = Synthesizer { only: Some(&row.path), ..of_all };
-        let mut results = apps.iter().zip(synthesizer.synthesize(&apps)?);
-        let (app, synthesis) = results
-            .find(|(app, _)| app.shown_as == row.path)
+        let synthesizer = Synthesizer { purpose: Purpose::Deploy, ..of_all };
+        let app = apps
+            .iter()
+            .find(|app| app.shown_as == row.path)
             .context("the app is no longer configured as it was scanned; scan again")?;
         ensure!(
             app.settings.variant() == row.variant && lacked(repo, &left_out).is_none(),
             "the app's settings or submodules have changed; scan again"
         );
+        let synthesis = synthesizer.synthesize(std::slice::from_ref(app))?.remove(0);
         synthesis
             .failure
             .map_or(Ok(()), |it| Err(anyhow::anyhow!("synthesis failed: {}", cdkfleet_audit::redact(&it.message))))?;
-        ensure!(synthesis.unbundled_in.is_none(), "the app needs Docker to bundle, so it is audit-only");
-        take(&synthesizer.assembly_of(app))
+        take(&synthesis.assembly)
     })
 }
 
@@ -157,9 +157,22 @@ fn with_checkout<T>(
     let clone = home.join("checkout");
     remove_tree(&clone)?;
     let work = |checkout: &Path, left_out: LeftOut| {
-        let inputs = &digest(&(&state.sources, left_out.iter().map(|it| &it.0).collect::<Vec<_>>()));
+        let inputs = &digest(&(env!("CARGO_PKG_VERSION"), &context.config.sandbox));
         let (sandbox, is_clone, head) = (&context.sandbox, repo.url.is_some(), state.head.as_ref());
-        work(Synthesizer { sandbox, checkout, is_clone, head, home: &home, inputs, observer, only: None }, left_out)
+        work(
+            Synthesizer {
+                sandbox,
+                checkout,
+                is_clone,
+                head,
+                home: &home,
+                inputs,
+                observer,
+                purpose: Purpose::Audit,
+                memo: Memo::default(),
+            },
+            left_out,
+        )
     };
     let done = match (&repo.url, &state.head) {
         (Some(url), Some(Head { commit, .. })) => {
@@ -229,13 +242,13 @@ fn examine(
             placement: app.settings.placement(),
             variant: app.settings.variant(),
             lacked: lacked.clone(),
-            unpinned: synthesis.unpinned,
-            unbundled_in: synthesis.unbundled_in,
+            unpinned: synthesis.is_unpinned,
+            unbundled_in: synthesis.audit_only.map(|audit_only| audit_only.sources),
         };
         let failure = synthesis.failure.map(|it| Failure { message: cdkfleet_audit::redact(&it.message), ..it });
         let own = match &failure {
             Some(failure) => fresh.failed(&repo.name, &failure.message),
-            None => fresh.audit(&repo.name, &synthesizer.assembly_of(app), &options),
+            None => fresh.audit(&repo.name, &synthesis.assembly, &options),
         };
         syntheses.push(SynthesisRow {
             repo: repo.name.clone(),

@@ -10,7 +10,7 @@ pub const INIT_COMMAND: &str = "sandbox-init";
 const THREADS_PER_PROCESS: u64 = 16;
 
 /// Lowers the priority of this thread, and of whatever it starts.
-pub fn give_way() {
+pub fn lower_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(10);
     }
@@ -24,7 +24,7 @@ pub fn run_as_init(processes: u64, disk: u64, words: &[String]) -> Result<u8> {
         let limit = Some(getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
         setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
     }
-    give_way();
+    lower_priority();
     // If the machine runs short of memory between two looks at the sandbox, the kernel should pick it first.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     #[cfg(target_os = "linux")]

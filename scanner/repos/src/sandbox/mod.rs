@@ -1,9 +1,9 @@
 //! Runs repository code where it can see nothing but its own checkout, reach nothing, and use only so much.
 
 mod bubblewrap;
+mod directory;
 mod environment;
 mod init;
-mod room;
 mod settings;
 mod watch;
 
@@ -12,8 +12,8 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 
-pub use init::{INIT_COMMAND, give_way, run_as_init};
-pub use room::{Finished, Room, Step};
+pub use directory::{Finished, SandboxDir, Step};
+pub use init::{INIT_COMMAND, lower_priority, run_as_init};
 pub use settings::SandboxSettings;
 pub use watch::Ending;
 
@@ -51,7 +51,7 @@ impl Sandbox {
 
     /// What a script prints in an empty sandbox.
     pub fn try_out(&self, scratch: &Path, script: &str) -> Result<String> {
-        let room = Room::new(self, scratch, &scratch.join("cache"))?;
+        let room = SandboxDir::new(self, scratch, &scratch.join("cache"))?;
         let finished =
             room.run(&Step { directory: ".".to_owned(), script: script.to_owned(), ..Step::default() }, &())?;
         match finished.ending {
@@ -63,7 +63,7 @@ impl Sandbox {
     /// Runs an asset's command in a copy of `assembly`, and moves the file whose path it prints to `target`.
     pub fn produce(&self, scratch: &Path, assembly: &Path, words: &[String], target: &Path) -> Result<()> {
         self.require_working(scratch)?;
-        let room = Room::new(self, scratch, &scratch.join("cache"))?;
+        let room = SandboxDir::new(self, scratch, &scratch.join("cache"))?;
         crate::files::copy_sources(assembly, &room.outside("repo"), &[], true)?;
         let command: Vec<String> = words.iter().map(|it| format!("'{}'", it.replace('\'', r"'\''"))).collect();
         let script = format!(r#"file=$({}) && cp -- "$file" "$CDKFLEET_OUT/asset""#, command.join(" "));

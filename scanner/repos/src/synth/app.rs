@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::AppSettings;
 use crate::diagnosis::NO_DOCKER;
-use crate::sandbox::{Room, Step};
+use crate::sandbox::{SandboxDir, Step};
 
 /// The CLI release whose behaviour this follows, and the newest assembly schema that it reads.
 const CLI_VERSION: &str = "2.1149.0";
@@ -88,7 +88,7 @@ impl Launch {
         Ok(Self { directory, script, context, env: placement.chain(own.env.clone()).collect() })
     }
 
-    pub fn step(&self, room: &Room<'_>, is_bundled: bool) -> Result<Step> {
+    pub fn step(&self, room: &SandboxDir<'_>, is_bundled: bool) -> Result<Step> {
         let mut context = self.context.clone();
         context.insert("aws:cdk:bundling-stacks".to_owned(), if is_bundled { json!(["**"]) } else { json!([]) });
         let context = Value::Object(context).to_string();

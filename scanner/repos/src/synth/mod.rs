@@ -9,9 +9,10 @@ mod workspace;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
-use cdkfleet_audit::{Cause, CauseKind};
+use cdkfleet_audit::{Cause, CauseKind, Placement};
 use serde::{Deserialize, Serialize};
 
 pub use app::{App, is_runnable};
@@ -22,15 +23,41 @@ use self::workspace::Member;
 use crate::diagnosis::{Failure, FailureKind};
 use crate::{Head, Observer, Sandbox, digest, remove_tree};
 
+/// What an app is told when it fails without an account or a region, and its settings give none.
+pub const STAND_IN_ACCOUNT: &str = "000000000000";
+pub const STAND_IN_REGION: &str = "us-east-2";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Purpose {
+    /// Type checks are skipped, and an app that cannot run as written may run with stand-ins.
+    Audit,
+    /// The app runs exactly as written.
+    Deploy,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Synthesis {
     pub failure: Option<Failure>,
     pub log: String,
-    pub unpinned: bool,
-    /// The installed version of each dependency.
+    pub is_unpinned: bool,
+    /// The installed version of each dependency, also for an app that failed after its install.
     pub versions: BTreeMap<String, String>,
-    /// Where the app saw its sources, if bundling was skipped.
-    pub unbundled_in: Option<PathBuf>,
+    /// The real directory of the assembly, if the app did not fail.
+    #[serde(skip)]
+    pub assembly: PathBuf,
+    pub audit_only: Option<AuditOnly>,
+    /// The account and the region that were made up, if any were.
+    pub stand_in: Placement,
+}
+
+/// Why an assembly can be audited but not deployed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AuditOnly {
+    pub cause: Cause,
+    /// Why, and what to set.
+    pub message: String,
+    /// Where the app saw the checkout. An asset that was not bundled points at its sources below this directory.
+    pub sources: PathBuf,
 }
 
 pub struct Synthesizer<'a> {
@@ -39,26 +66,45 @@ pub struct Synthesizer<'a> {
     pub checkout: &'a Path,
     pub is_clone: bool,
     pub head: Option<&'a Head>,
-    /// This repository's own directory for downloads, work and results.
+    /// This repository's own directory for downloads, work and results. The caller holds a lock on it.
     pub home: &'a Path,
-    /// Changes when anything does that results depend on, apart from an app's own settings.
+    /// A digest of what results depend on, apart from the checkout's files, its head and an app's own settings.
     pub inputs: &'a str,
     pub observer: &'a dyn Observer,
-    /// The one assembly to synthesize, if not all.
-    pub only: Option<&'a str>,
+    pub purpose: Purpose,
+    /// Start with `Memo::default()`.
+    pub memo: Memo,
+}
+
+/// What the calls on one `Synthesizer` share.
+#[derive(Default)]
+pub struct Memo {
+    used_results: Mutex<Vec<PathBuf>>,
 }
 
 impl Synthesizer<'_> {
-    /// One result for each app. Results for the same inputs are reused, unless they are failures worth retrying.
-    pub fn synthesize(&self, apps: &[App]) -> Result<Vec<Synthesis>> {
-        let kept: Vec<PathBuf> = apps.iter().map(|app| self.result_directory(app)).collect();
+    /// Drops the results that no call on this synthesizer used.
+    pub fn forget_unused(&self) -> Result<()> {
+        let used = self.memo.used_results.lock().expect("no thread panicked");
         for old in fs::read_dir(self.home.join("results")).into_iter().flatten().flatten() {
-            if !kept.contains(&old.path()) {
+            if !used.contains(&old.path()) {
                 remove_tree(&old.path())?;
             }
         }
+        Ok(())
+    }
+
+    /// Drops every result and every kept install.
+    pub fn forget_all(&self) -> Result<()> {
+        Ok(remove_tree(&self.home.join("results"))?)
+    }
+
+    /// One result for each app. Results for the same inputs are reused, unless they are failures worth retrying.
+    pub fn synthesize(&self, apps: &[App]) -> Result<Vec<Synthesis>> {
+        let kept: Vec<PathBuf> = apps.iter().map(|app| self.result_directory(app)).collect();
+        self.memo.used_results.lock().expect("no thread panicked").extend(kept.iter().cloned());
         let (mut results, mut workspaces) = (vec![Synthesis::default(); apps.len()], Vec::<Vec<Member>>::new());
-        for (index, app) in apps.iter().enumerate().filter(|(_, app)| self.only.is_none_or(|it| it == app.shown_as)) {
+        for (index, app) in apps.iter().enumerate() {
             let saved =
                 fs::read(kept[index].join("synthesis.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
             if let Some(saved) = saved {
@@ -86,15 +132,15 @@ impl Synthesizer<'_> {
             }
             workspaces.extend(self.run_together(apps, members, &mut results)?);
         }
+        for (result, directory) in results.iter_mut().zip(kept) {
+            result.assembly = directory.join("cdk.out");
+        }
         Ok(results)
     }
 
-    /// Where the assembly of an app that did not fail is kept.
-    pub fn assembly_of(&self, app: &App) -> PathBuf {
-        self.result_directory(app).join("cdk.out")
-    }
-
     fn result_directory(&self, app: &App) -> PathBuf {
-        self.home.join("results").join(digest(&(self.inputs, &app.settings, &app.lookups)))
+        let sources = (!self.is_clone).then(|| crate::sources_digest(self.checkout).ok());
+        let key = digest(&(self.inputs, self.head, sources, self.purpose, &app.settings, &app.lookups));
+        self.home.join("results").join(key)
     }
 }

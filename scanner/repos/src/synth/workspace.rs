@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 
 use super::app::Launch;
 use super::install::Plan;
-use super::{App, Synthesis, Synthesizer};
+use super::{App, AuditOnly, Purpose, Synthesis, Synthesizer};
 use crate::diagnosis::{self, FailureKind};
 use crate::files::copy_sources;
-use crate::sandbox::{Ending, Finished, Room, Step};
+use crate::sandbox::{Ending, Finished, SandboxDir, Step};
 use crate::{Head, remove_tree};
 
 pub struct Member {
@@ -37,7 +37,7 @@ impl Synthesizer<'_> {
         for (turn, member) in members.iter().enumerate() {
             let app = &apps[member.index];
             self.observer.report(&format!("synthesizing {} ({} of {})", app.shown_as, member.index + 1, apps.len()));
-            let mut result = Synthesis { unpinned: member.plan.is_unpinned, ..installed.clone() };
+            let mut result = Synthesis { is_unpinned: member.plan.is_unpinned, ..installed.clone() };
             let limit = if result.failure.is_none() { self.run_app(&room, member, &mut result)? } else { None };
             // What earlier apps left behind counted too, so this one may fit in a room of its own.
             let is_crowded = turn > 0 && limit == Some("disk");
@@ -55,8 +55,8 @@ impl Synthesizer<'_> {
     }
 
     /// A room with a copy of the checkout, without the assemblies that would be overwritten on a developer's machine.
-    fn furnish(&self, apps: &[App]) -> Result<Room<'_>> {
-        let room = Room::new(self.sandbox, &self.home.join("room"), &self.home.join("cache"))?;
+    fn furnish(&self, apps: &[App]) -> Result<SandboxDir<'_>> {
+        let room = SandboxDir::new(self.sandbox, &self.home.join("room"), &self.home.join("cache"))?;
         let outputs: Vec<PathBuf> = apps.iter().map(|app| self.checkout.join(&app.output)).collect();
         copy_sources(self.checkout, &room.outside("repo"), &outputs, self.is_clone)?;
         // Enough of a repository for `git rev-parse`, which apps use to tag stacks and to find their root.
@@ -72,7 +72,7 @@ impl Synthesizer<'_> {
     }
 
     /// Also returns the step that failed.
-    fn install(&self, room: &Room<'_>, members: &[Member]) -> Result<(Synthesis, Option<Step>)> {
+    fn install(&self, room: &SandboxDir<'_>, members: &[Member]) -> Result<(Synthesis, Option<Step>)> {
         let (main, mut result, mut done) = (&members[0].plan.main, Synthesis::default(), Vec::new());
         for step in main.iter().chain(members.iter().flat_map(|it| &it.plan.nested)) {
             if done.contains(&step) {
@@ -96,7 +96,7 @@ impl Synthesizer<'_> {
     /// Returns the limit at which the app was stopped.
     fn run_app(
         &self,
-        room: &Room<'_>,
+        room: &SandboxDir<'_>,
         Member { plan, launch, .. }: &Member,
         result: &mut Synthesis,
     ) -> Result<Option<&'static str>> {
@@ -112,11 +112,15 @@ impl Synthesizer<'_> {
             let finished = self.run(room, &launch.step(room, is_bundled)?, &mut result.log)?;
             let has_manifest = room.outside("out").join("manifest.json").symlink_metadata().is_ok();
             result.failure = diagnosis::of_synthesis(&finished, has_manifest);
-            result.unbundled_in = (!is_bundled).then(|| room.inside("repo"));
+            result.audit_only = (!is_bundled).then(|| AuditOnly {
+                cause: cdkfleet_audit::CauseKind::NeedsDocker.into(),
+                message: "the app needs Docker to bundle".to_owned(),
+                sources: room.inside("repo"),
+            });
             if let Ending::PastLimit(key, _) = finished.ending {
                 return Ok(Some(key));
             }
-            if result.failure.is_none() || !diagnosis::could_not_bundle(&finished) {
+            if result.failure.is_none() || self.purpose == Purpose::Deploy || !diagnosis::could_not_bundle(&finished) {
                 break;
             }
             result.log += "cdkfleet: trying again with bundling skipped\n";
@@ -124,7 +128,7 @@ impl Synthesizer<'_> {
         Ok(None)
     }
 
-    fn run(&self, room: &Room<'_>, step: &Step, log: &mut String) -> Result<Finished> {
+    fn run(&self, room: &SandboxDir<'_>, step: &Step, log: &mut String) -> Result<Finished> {
         let finished = room.run(step, self.observer)?;
         ensure!(finished.ending != Ending::Cancelled, "the scan was cancelled");
         *log += &format!("[{}] $ {}\n{}\n", step.directory, step.script, finished.log.trim_end());
@@ -137,7 +141,7 @@ impl Synthesizer<'_> {
     }
 }
 
-fn save(room: &Room<'_>, result: &Synthesis, directory: &Path) -> Result<()> {
+fn save(room: &SandboxDir<'_>, result: &Synthesis, directory: &Path) -> Result<()> {
     remove_tree(directory)?;
     fs::create_dir_all(directory)?;
     if result.failure.is_none() {

@@ -46,14 +46,14 @@ pub struct Finished {
 }
 
 /// Removed when it is dropped. Once repository code has run in it, nothing in its directories can be trusted.
-pub struct Room<'a> {
+pub struct SandboxDir<'a> {
     pub(super) sandbox: &'a Sandbox,
     directory: PathBuf,
     /// Downloads that outlast the room. Each repository has its own.
     cache: PathBuf,
 }
 
-impl<'a> Room<'a> {
+impl<'a> SandboxDir<'a> {
     pub fn new(sandbox: &'a Sandbox, directory: &Path, cache: &Path) -> Result<Self> {
         remove_tree(directory)?;
         if bytes_in(cache) > sandbox.settings.disk.as_u64() / 2 {
@@ -133,7 +133,7 @@ impl<'a> Room<'a> {
     }
 }
 
-impl Drop for Room<'_> {
+impl Drop for SandboxDir<'_> {
     fn drop(&mut self) {
         let _ = remove_tree(&self.directory);
     }
