@@ -56,7 +56,7 @@ impl Aws {
         external_id: Option<&str>,
     ) -> Result<Stacks, AwsError> {
         let role = role.map_or_else(|| account.policy().bootstrap_role("deploy", region), str::to_owned);
-        Ok(Stacks { client: cloudformation(&self.enter(account, region, Some(role), external_id).await?, account) })
+        Ok(Stacks { client: cloudformation(&self.assume(account, region, Some(role), external_id).await?, account) })
     }
 }
 

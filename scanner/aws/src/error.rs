@@ -10,6 +10,8 @@ pub struct AwsError {
     /// Empty if AWS did not answer.
     pub(crate) code: String,
     pub(crate) message: String,
+    /// Whether STS refused the role under which the call was to be made.
+    pub(crate) is_role_denied: bool,
 }
 
 impl AwsError {
@@ -20,11 +22,21 @@ impl AwsError {
             None if !code.is_empty() => code.clone(),
             None => causes(&error),
         };
-        Self { code, message: format!("{action} failed: {cause}") }
+        Self { code, message: format!("{action} failed: {cause}"), is_role_denied: is_role_denied(&error) }
+    }
+
+    /// For a call that got no answer from its service.
+    pub(crate) fn unanswered(action: &str, error: &dyn Error) -> Self {
+        let message = format!("{action} failed: {}", causes(error));
+        Self { code: String::new(), message, is_role_denied: is_role_denied(error) }
+    }
+
+    pub(crate) fn refused(action: &str, code: &str, message: &str) -> Self {
+        Self { code: code.to_owned(), message: format!("{action} failed: {code}: {message}"), is_role_denied: false }
     }
 
     pub(crate) fn other(message: String) -> Self {
-        Self { code: String::new(), message }
+        Self { code: String::new(), message, is_role_denied: false }
     }
 
     /// Whether the refusal is about one stack or export, so that the rest can still be read.
@@ -48,17 +60,32 @@ impl AwsError {
     }
 }
 
+fn sources(error: &dyn Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(error.source(), |&source| source.source())
+}
+
+/// Such as the answer of STS, inside an error about credentials.
+fn inner_answer(error: &dyn Error) -> Option<&ErrorMetadata> {
+    sources(error).find_map(|source| source.downcast_ref())
+}
+
+fn is_role_denied(error: &dyn Error) -> bool {
+    inner_answer(error).is_some_and(|answer| answer.code() == Some("AccessDenied"))
+}
+
 /// The SDK wraps a cause in many layers, and the innermost two say what happened.
 fn causes(error: &dyn Error) -> String {
-    let sources = || std::iter::successors(error.source(), |&it| it.source());
-    // Such as the answer of STS, inside an error about credentials.
-    if let Some(answer) = sources().find_map(|it| it.downcast_ref::<ErrorMetadata>()) {
+    if let Some(answer) = inner_answer(error) {
         return answer.code().into_iter().chain(answer.message()).collect::<Vec<_>>().join(": ");
     }
     let mut chain = vec![error.to_string()];
-    chain.extend(sources().map(ToString::to_string));
+    chain.extend(sources(error).map(ToString::to_string));
     chain.dedup();
-    chain[chain.len().saturating_sub(2)..].join(": ")
+    let cause = chain[chain.len().saturating_sub(2)..].join(": ");
+    if cause.contains("UnknownIssuer") {
+        return format!("{cause}. If the authority is a private one, name its certificate in AWS_CA_BUNDLE");
+    }
+    cause
 }
 
 impl From<std::io::Error> for AwsError {

@@ -7,9 +7,10 @@ use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::RequestChecksumCalculation;
 use aws_sdk_s3::primitives::ByteStream;
-use cdkfleet_audit::deploy::{Store, partition};
+use cdkfleet_audit::deploy::Store;
 
 use crate::archive::{digest, is_same};
+use crate::signed::dns_suffix;
 use crate::{Account, Aws, AwsError};
 
 pub struct Bucket {
@@ -32,7 +33,7 @@ impl Aws {
         let role =
             store.role.clone().unwrap_or_else(|| account.policy().bootstrap_role("file-publishing", &store.region));
         Ok(Bucket::new(
-            &self.enter(account, &store.region, Some(role), None).await?,
+            &self.assume(account, &store.region, Some(role), None).await?,
             &store.name,
             Some(account.id.clone()),
         ))
@@ -58,16 +59,7 @@ impl Bucket {
 
     /// The address by which CloudFormation reads an object.
     pub fn url(bucket: &str, key: &str, region: &str) -> String {
-        let suffix = match partition(region) {
-            "aws-cn" => "amazonaws.com.cn",
-            "aws-iso" => "c2s.ic.gov",
-            "aws-iso-b" => "sc2s.sgov.gov",
-            "aws-iso-e" => "cloud.adc-e.uk",
-            "aws-iso-f" => "csp.hci.ic.gov",
-            "aws-eusc" => "amazonaws.eu",
-            _ => "amazonaws.com",
-        };
-        format!("https://s3.{region}.{suffix}/{bucket}/{key}")
+        format!("https://s3.{region}.{}/{bucket}/{key}", dns_suffix(region))
     }
 
     /// Returns whether there is such an object.

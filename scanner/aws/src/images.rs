@@ -25,7 +25,7 @@ impl Aws {
     ) -> Result<bool, AwsError> {
         let role =
             store.role.clone().unwrap_or_else(|| account.policy().bootstrap_role("image-publishing", &store.region));
-        let ecr = aws_sdk_ecr::Client::new(&self.enter(account, &store.region, Some(role), None).await?);
+        let ecr = aws_sdk_ecr::Client::new(&self.assume(account, &store.region, Some(role), None).await?);
         let tag = aws_sdk_ecr::types::ImageIdentifier::builder().image_tag(&store.key).build();
         match ecr
             .describe_images()

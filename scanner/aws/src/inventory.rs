@@ -142,7 +142,8 @@ async fn fetch_template(
         let reply = client.get_template().stack_name(&stack.id).template_stage(TemplateStage::Original).send().await;
         let body = reply.map_err(|it| AwsError::of("GetTemplate", it))?.template_body.unwrap_or_default();
         let parsed = Outline::of(body, &stack.name, &reading.account.id, reading.region);
-        let (outline, json) = parsed.map_err(|message| AwsError { code: "ValidationError".to_owned(), message })?;
+        let (outline, json) =
+            parsed.map_err(|message| AwsError { code: "ValidationError".to_owned(), ..AwsError::other(message) })?;
         let resources = if outline.has_nested_stacks { list_resources(client, &stack.id).await? } else { Vec::new() };
         let nested = resources.into_iter().filter(|it| it.resource_type() == Some("AWS::CloudFormation::Stack"));
         let nested: BTreeMap<String, String> =

@@ -1,4 +1,4 @@
-//! Reads CloudFormation, publishes assets and runs change sets in many accounts for the `cdkfleet` program, which is its only supported user.
+//! Reads CloudFormation, answers context lookups, publishes assets and runs change sets in many accounts for the `cdkfleet` program, which is its only supported user.
 
 mod account;
 mod archive;
@@ -8,8 +8,11 @@ mod error;
 mod files;
 mod images;
 mod inventory;
+mod lookups;
+mod network;
 mod operations;
 mod session;
+mod signed;
 
 pub use account::{Account, AwsSettings};
 pub use archive::{digest, zip_directory};
@@ -17,5 +20,6 @@ pub use change_sets::{Made, Readiness, Stacks, Wanted};
 pub use error::AwsError;
 pub use files::{Bucket, Presence};
 pub use inventory::{Read, Reading};
+pub use lookups::{LookupError, LookupErrorKind, LookupProvider};
 pub use operations::{Event, Progress};
-pub use session::Aws;
+pub use session::{Aws, Session};

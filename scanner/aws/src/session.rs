@@ -13,7 +13,8 @@ use aws_sdk_cloudformation::config::retry::RetryPartition;
 use aws_sdk_sts::config::SharedCredentialsProvider;
 use tokio::sync::Mutex;
 
-use crate::{Account, AwsError, AwsSettings};
+use crate::signed::SignedClient;
+use crate::{Account, AwsError, AwsSettings, network};
 
 /// Made for one pass, so that each pass reads profiles and SSO tokens anew.
 pub struct Aws {
@@ -21,9 +22,25 @@ pub struct Aws {
     bases: Mutex<HashMap<Option<String>, SdkConfig>>,
 }
 
+/// One account and region, under the read role that the configuration gives it.
+pub struct Session {
+    pub(crate) account: String,
+    pub(crate) client: SignedClient,
+}
+
 impl Aws {
     pub fn new(settings: &AwsSettings) -> Self {
         Self { settings: settings.clone(), bases: Mutex::default() }
+    }
+
+    /// Assumes the account's read role, and checks that it leads to that account.
+    pub async fn enter(&self, account: &Account, region: &str) -> Result<Session, AwsError> {
+        // The region becomes part of a host name.
+        if !account.regions.iter().any(|configured| configured == region) {
+            return Err(AwsError::other(format!("{region} is not one of the regions of account {}", account.id)));
+        }
+        let config = self.assume(account, region, account.read_role(region), account.external_id.as_deref()).await?;
+        Ok(Session { account: account.id.clone(), client: SignedClient::new(config, region, &self.settings) })
     }
 
     /// Fails unless the read role can be assumed and can list stacks.
@@ -44,18 +61,19 @@ impl Aws {
         account: &Account,
         region: &str,
     ) -> Result<aws_sdk_cloudformation::Client, AwsError> {
-        let config = self.enter(account, region, account.read_role(region), account.external_id.as_deref()).await?;
+        let config = self.assume(account, region, account.read_role(region), account.external_id.as_deref()).await?;
         Ok(cloudformation(&config, account))
     }
 
     /// The SDK renews the role's credentials before they expire. If the role cannot be assumed, nothing takes its place.
-    pub(crate) async fn enter(
+    pub(crate) async fn assume(
         &self,
         account: &Account,
         region: &str,
         role: Option<String>,
         external_id: Option<&str>,
     ) -> Result<SdkConfig, AwsError> {
+        network::check_ca_bundle()?;
         let mut config =
             self.base(&account.profile, region).await.into_builder().region(Region::new(region.to_owned())).build();
         let action = role.as_ref().map_or("signing in".to_owned(), |role| format!("assuming {role}"));
@@ -84,17 +102,21 @@ impl Aws {
             .with_max_attempts(self.settings.attempts.get())
             .with_initial_backoff(self.settings.backoff);
         let timeouts =
-            TimeoutConfig::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(60));
+            TimeoutConfig::builder().connect_timeout(network::CONNECT_TIMEOUT).read_timeout(Duration::from_secs(60));
         // The default of five seconds would cut the retries of AssumeRole short.
         let cache = aws_config::identity::IdentityCache::lazy().load_timeout(Duration::from_secs(120)).build();
+        let http_client = network::sdk_client();
         let loader = aws_config::defaults(BehaviorVersion::latest())
+            .http_client(http_client.clone())
             .region(Region::new(region.to_owned()))
-            .retry_config(retries.with_max_backoff(Duration::from_secs(15)))
+            .retry_config(retries.with_max_backoff(network::LONGEST_BACKOFF))
             .timeout_config(timeouts.build())
             .identity_cache(cache);
         // In the usual chain, keys in the environment would win over a profile that was asked for by name.
         let with_profile = |loader: ConfigLoader, name: &String| {
-            let within = ProviderConfig::default().with_region(Some(Region::new(region.to_owned())));
+            let within = ProviderConfig::default()
+                .with_http_client(http_client.clone())
+                .with_region(Some(Region::new(region.to_owned())));
             loader.profile_name(name).credentials_provider(
                 ProfileFileCredentialsProvider::builder().configure(&within).profile_name(name).build(),
             )
