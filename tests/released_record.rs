@@ -13,6 +13,7 @@ use sha2::{Digest, Sha384};
 
 use crate::support::assembly::ACCOUNT;
 use crate::support::deploying::Deploying;
+use crate::support::lookups::text_of;
 use crate::support::postgres::Postgres;
 use crate::support::*;
 
@@ -111,15 +112,21 @@ fn the_record_reads_as_it_did_and_a_rescan_changes_no_finding() {
         column(&server.items("drift"), "state"),
         ["behind", "drifted", "in-sync", "in-sync", "missing", "unclaimed", "unknown", "unknown", "unknown"]
     );
-    assert_eq!(column(&server.items("waivers"), "state"), ["active", "active", "expired", "revoked"]);
+    assert_eq!(column(&server.items("waivers?state=all"), "state"), ["active", "active", "expired", "revoked"]);
 
     assert_everyone_has_their_access(&mut server);
     server.sign_in("ada");
     assert_every_list_opens(&server);
-    let pages: BTreeMap<String, String> = server.crawl().into_iter().collect();
-    assert_says(&pages["/deploys/1"], "Every stack was changed as planned");
-    assert_says(&pages["/deploys/1"], "Search: ");
-    assert_says(&pages["/waivers"], "Only the VPN routes here");
+    server.assert_totals_add_up();
+    let lists = ["", "apps", "changes", "deploys", "exports", "owners", "references", "report", "unchecked"];
+    let repositories = ["repos/shop", "repos/shop/scans", "repos/portal", "repos/portal/scans"];
+    for route in replies.keys().map(String::as_str).chain(lists).chain(repositories) {
+        server.page(&format!("/{route}"));
+    }
+    let finished = server.page("/deploys/1");
+    assert_says(&finished, "Every stack was changed as planned");
+    assert_says(&finished, "Search: ");
+    assert_says(server.page("/waivers"), "Only the VPN routes here");
 
     let before = server.items("findings?state=all");
     fleet.run(&["scan", "--force"]).exits(0);
@@ -181,11 +188,10 @@ fn the_waiting_deploy_can_be_approved_and_runs() {
         ("TemplateBody", template.as_str()),
     ];
     let created = aws.cloudformation(ACCOUNT, "CreateChangeSet", &fields);
-    let new_id = |tag: &str| created.split(&format!("<{tag}>")).nth(1).unwrap().split('<').next().unwrap().to_owned();
     let recorded = &waiting["plan"]["steps"][0]["change_set"];
     let new_ids = BTreeMap::from([
-        (recorded["id"].as_str().unwrap().to_owned(), new_id("Id")),
-        (recorded["stack_id"].as_str().unwrap().to_owned(), new_id("StackId")),
+        (recorded["id"].as_str().unwrap().to_owned(), text_of(&created, "Id")),
+        (recorded["stack_id"].as_str().unwrap().to_owned(), text_of(&created, "StackId")),
     ]);
     let aws = std::sync::Arc::new(aws);
     let emulator = aws.clone();
@@ -196,7 +202,8 @@ fn the_waiting_deploy_can_be_approved_and_runs() {
             .iter()
             .map(|(name, value)| (name.as_str(), new_ids.get(value).unwrap_or(value).as_str()))
             .collect();
-        Some(emulator.cloudformation(ACCOUNT, &call.action, &fields).into_response())
+        let reply = emulator.cloudformation(ACCOUNT, &call.action, &fields);
+        Some(new_ids.iter().fold(reply, |reply, (recorded, new)| reply.replace(new, recorded)).into_response())
     });
 
     let approval = format!("/api/v1/deploys/2/approve?basis={}", waiting["basis"].as_str().unwrap());

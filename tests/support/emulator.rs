@@ -61,12 +61,17 @@ impl Emulator {
     }
 
     pub fn cloudformation(&self, account: &str, action: &str, fields: &[(&str, &str)]) -> String {
+        self.query(account, "cloudformation", action, fields)
+    }
+
+    /// Calls an API that takes a form and answers in XML.
+    pub fn query(&self, account: &str, service: &str, action: &str, fields: &[(&str, &str)]) -> String {
         let form = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("Action", action)
             .extend_pairs(fields)
             .finish();
         let headers = [("content-type", "application/x-www-form-urlencoded")];
-        String::from_utf8(self.send(account, "cloudformation", ("POST", "/"), &headers, form)).unwrap()
+        String::from_utf8(self.send(account, service, ("POST", "/"), &headers, form)).unwrap()
     }
 
     pub fn send(

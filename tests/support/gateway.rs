@@ -17,6 +17,8 @@ pub struct Call {
     /// Such as `CreateChangeSet`. For S3 it is the HTTP method.
     pub action: String,
     pub path: String,
+    pub query: String,
+    pub body: Vec<u8>,
     pub headers: HeaderMap,
     pub form: HashMap<String, String>,
 }
@@ -25,6 +27,7 @@ pub struct Call {
 type Script = Arc<dyn Fn(&Call, &dyn Fn() -> String) -> Option<Response> + Send + Sync>;
 
 pub struct Gateway {
+    pub url: String,
     calls: Arc<Mutex<Vec<Call>>>,
     script: Arc<Mutex<Script>>,
     _server: Scripted,
@@ -44,7 +47,7 @@ impl Gateway {
                 .unwrap_or_else(|| pass_on().map(Body::from))
         });
         fleet.env.push(("AWS_ENDPOINT_URL".to_owned(), server.url.clone()));
-        Self { calls, script, _server: server }
+        Self { url: server.url.clone(), calls, script, _server: server }
     }
 
     pub fn script(&self, script: impl Fn(&Call, &dyn Fn() -> String) -> Option<Response> + Send + Sync + 'static) {
@@ -62,19 +65,36 @@ impl Gateway {
         self.writes().into_iter().map(|it| it.action).collect()
     }
 
+    pub fn calls(&self) -> Vec<Call> {
+        self.calls.lock().unwrap().clone()
+    }
+
     pub fn count(&self, action: &str) -> usize {
         self.calls.lock().unwrap().iter().filter(|it| it.action == action).count()
     }
 }
 
 impl Call {
+    /// The access key, the date, the region and the service that the signature names.
+    pub fn signing_scope(&self) -> Vec<&str> {
+        let authorization = self.headers["authorization"].to_str().unwrap();
+        authorization.split_once("Credential=").unwrap().1.split('/').take(4).collect()
+    }
+
     fn of(request: &Parts, body: &[u8]) -> Self {
         let form: HashMap<String, String> =
             url::form_urlencoded::parse(body).into_owned().filter(|_| request.method == "POST").collect();
         let target =
             request.headers.get("x-amz-target").map(|it| it.to_str().unwrap().rsplit('.').next().unwrap().to_owned());
         let action = target.or(form.get("Action").cloned()).unwrap_or(request.method.to_string());
-        Self { action, path: request.uri.path().to_owned(), headers: request.headers.clone(), form }
+        Self {
+            action,
+            path: request.uri.path().to_owned(),
+            query: request.uri.query().unwrap_or_default().to_owned(),
+            body: body.to_owned(),
+            headers: request.headers.clone(),
+            form,
+        }
     }
 }
 

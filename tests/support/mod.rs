@@ -1,11 +1,13 @@
 //! Builders that let a test read as a scenario.
 
+pub mod asking;
 pub mod assembly;
 pub mod browser;
 pub mod deploying;
 pub mod emulator;
 pub mod gateway;
 pub mod git_servers;
+pub mod lookups;
 pub mod postgres;
 pub mod scripted;
 pub mod scripted_aws;

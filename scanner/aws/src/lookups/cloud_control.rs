@@ -180,7 +180,7 @@ impl Resource {
             match self.property(path) {
                 Ok(actual) if actual == expected && !actual.is_array() && !actual.is_object() => {}
                 Ok(_) => return Ok(false),
-                // The CLI stops at the first mismatch in the app's order of keys, which is not known here.
+                // The CLI stops at the first mismatch, and the app's order of keys may have been lost.
                 Err(error) => lacking = Some(error),
             }
         }

@@ -22,11 +22,14 @@ pub enum LookupErrorKind {
     Unavailable,
 }
 
-const BAD_CREDENTIALS: [&str; 7] = [
+const DENIAL_ADVICE: &str = "Allow the call in the account's read role, or update that role from docs/read-role.yaml";
+
+const BAD_CREDENTIALS: [&str; 8] = [
     "AuthFailure",
     "InvalidClientTokenId",
     "InvalidCredentialsException",
     "InvalidSignatureException",
+    "OptInRequired",
     "RequestTimeTooSkewed",
     "SignatureDoesNotMatch",
     "UnrecognizedClientException",
@@ -70,7 +73,12 @@ impl From<AwsError> for LookupError {
 impl From<CallError> for LookupError {
     fn from(error: CallError) -> Self {
         match error {
-            CallError::Refused(error) => Self { kind: kind_of_refusal(&error), message: error.message },
+            CallError::Refused(error) => match kind_of_refusal(&error) {
+                LookupErrorKind::Denied => {
+                    Self::denied(format!("{}. {DENIAL_ADVICE}", error.message.trim_end_matches('.')))
+                }
+                kind => Self { kind, message: error.message },
+            },
             CallError::Unavailable(error) => error.into(),
             CallError::TooLarge => Self::no_match("the search has more results than cdkfleet reads; narrow it"),
         }
@@ -81,11 +89,7 @@ fn kind_of_refusal(error: &AwsError) -> LookupErrorKind {
     let code = error.code.as_str();
     // Cloud Control passes on the denial of the resource's own service under a general code.
     let is_denied_inside = code == "GeneralServiceException" && error.message.contains("not authorized");
-    if code.starts_with("AccessDenied")
-        || code == "UnauthorizedOperation"
-        || code == "OptInRequired"
-        || is_denied_inside
-    {
+    if code.starts_with("AccessDenied") || code == "UnauthorizedOperation" || is_denied_inside {
         LookupErrorKind::Denied
     } else if code.is_empty() || code.starts_with("Handler") || BAD_CREDENTIALS.contains(&code) {
         LookupErrorKind::Unavailable

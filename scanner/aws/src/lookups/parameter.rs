@@ -1,4 +1,4 @@
-//! The value of an SSM parameter. Nothing is decrypted: as with the CDK CLI, a SecureString gives its ciphertext.
+//! The value of an SSM parameter, unless it is a secret.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -23,13 +23,20 @@ struct Reply {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Parameter {
+    #[serde(rename = "Type")]
+    kind: String,
     value: String,
 }
 
 pub async fn look_up(calls: &mut Calls<'_>, account: &str, query: ParameterQuery) -> Result<Value> {
     let name = &query.parameter_name;
     check_name(name, account)?;
-    match calls.json::<Reply>(JsonApi::Ssm, "GetParameter", &json!({"Name": name})).await {
+    let input = json!({"Name": name, "WithDecryption": false});
+    match calls.json::<Reply>(JsonApi::Ssm, "GetParameter", &input).await {
+        // The CDK CLI hands the ciphertext to the app, where it is of no use and can only leak.
+        Ok(reply) if reply.parameter.kind == "SecureString" => {
+            Err(LookupError::denied(format!("{name} is a SecureString, and cdkfleet hands none to an app")))
+        }
         Ok(reply) => Ok(json!(reply.parameter.value)),
         Err(error) if error.has_code("ParameterNotFound") => match query.dummy_value {
             Some(default) if query.ignore_error_on_missing_context == Some(true) => Ok(default),
