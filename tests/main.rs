@@ -2,6 +2,7 @@
 
 mod access;
 mod auditing;
+mod aws_network;
 mod bad_input;
 mod browser;
 mod company_network;

@@ -11,7 +11,6 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
-use aws_smithy_http_client::Connector;
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorSettings};
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
@@ -46,7 +45,7 @@ pub struct SignedClient {
     config: SdkConfig,
     region: String,
     settings: AwsSettings,
-    connector: Connector,
+    connector: network::Router,
     credentials: Mutex<Option<Credentials>>,
 }
 
@@ -89,7 +88,7 @@ impl SignedClient {
             config,
             region: region.to_owned(),
             settings: settings.clone(),
-            connector: network::connector(timeouts),
+            connector: network::Router::new(timeouts),
             credentials: Mutex::default(),
         }
     }
