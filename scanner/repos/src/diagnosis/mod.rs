@@ -1,77 +1,23 @@
-//! Reads the likely cause of a failure from its log, and says what to configure.
+//! Finds the real error in a failed command's log, and says what to set where that is certain.
 
-use std::sync::LazyLock;
+mod error;
+mod installs;
+mod suggestions;
+mod synthesis;
 
 use cdkfleet_audit::{Cause, CauseKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::installs::of_install;
+pub use self::suggestions::with_suggestions;
+pub(crate) use self::synthesis::misses_package;
+pub use self::synthesis::of_synthesis;
 use crate::sandbox::{Ending, Finished};
 
 pub const NO_DOCKER: &str = "cdkfleet: Docker is not available in the sandbox";
-const QUOTED_BYTES: usize = 300;
-
-/// Tried in order. The first group, where there is one, fills the `{}`.
-static CAUSES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-    let causes = [
-        (
-            r"ensurepip is not\s+available",
-            "Python cannot make virtual environments here. Install python3-venv on this machine",
-        ),
-        (
-            r"can only install packages when your package|ERR_PNPM_OUTDATED_LOCKFILE|lockfile (?:needs to be updated|would have been modified)",
-            "the lockfile does not match package.json. Update it, or set `install` for this app in a [[repo.app]]",
-        ),
-        (
-            r"\bE40[13]\b|\b401\b.*(?:Unauthorized|Error)",
-            "a registry wants credentials. Name the variable that holds them in `install_env` under [sandbox]",
-        ),
-        (
-            r"(?:npx canceled due to missing packages.*\[\x22|request to \S+/([\w.-]+) failed: cache mode is 'only-if-cached')",
-            "`npx` cannot download {} while synthesizing. Add it to package.json, or set `install` for this app in a [[repo.app]]",
-        ),
-        (
-            r"(?m)sh: (?:\d+: |line \d+: )?(\S+): (?:command )?not found",
-            "the program `{}` was not found. Install it on this machine; if it lies outside /usr, add it to `read_only` and to `env.PATH` under [sandbox]",
-        ),
-        (
-            r"CDK_DEFAULT_(?:ACCOUNT|REGION)|account/region are not specified|Cannot retrieve value from context provider|(?i)environment-agnostic|region-agnostic|(?:region|account) (?:is required|must be specified)",
-            "the app needs to know where it is deployed. Set `account` and `region` for it in a [[repo.app]]",
-        ),
-        (
-            r"(?m)^KeyError: '([A-Z][A-Z0-9_]+)'|(?i:environment variable|env var)",
-            "the app may need the environment variable {}. Set it in `env` of a [[repo.app]]",
-        ),
-        (
-            r"Cannot find (?:module|package) '([^']+)'|No module named '([^']+)'",
-            "`{}` is not installed. Declare it as a dependency, or set `install` or `build` for this app in a [[repo.app]]",
-        ),
-        (
-            r"Cannot find asset at (\S+)",
-            "the asset {} does not exist. If something has to build it, set `build` for this app in a [[repo.app]]",
-        ),
-        (
-            r"error (TS\d+)",
-            "TypeScript reported {}. Fix it, or set a `command` that skips type checks in a [[repo.app]]",
-        ),
-        (
-            r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|Temporary failure in name resolution|Could not connect to the endpoint|NoCredentialsError|CredentialsProviderError|NoRegionError",
-            "the app seems to need the network or AWS credentials, and synthesis has neither. Give it the values through `context` in a [[repo.app]]",
-        ),
-        (
-            r"(?i)\bcontext\b.*\b(?:missing|required|not (?:set|found|provided))|(?:missing|required|provide|specify).*\bcontext\b",
-            "the app may need a context value. Set `context` for it in a [[repo.app]]",
-        ),
-    ];
-    causes.map(|(pattern, advice)| (Regex::new(pattern).expect("a valid pattern"), advice)).into()
-});
-static NETWORK_TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"ETIMEDOUT|ECONNRESET|ECONNREFUSED|EAI_AGAIN|\bE(?:429|50[0234])\b|Bad Gateway|Service Unavailable|(?i)timed out|socket hang up|ProxyError").expect("a valid pattern")
-});
-static ERROR_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^\s*(?:«\w+» |[\w.]*(?:Error|Exception)\b[^\n]*: |ERROR:? |ERR_PNPM|npm error \S+ \S+ \S|error[: ]|.*error TS).*")
-        .expect("a valid pattern")
-});
+/// How a shell reports a kill, such as the kernel's when the machine is short of memory.
+const KILLED: i32 = 137;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
@@ -99,70 +45,111 @@ impl Failure {
     }
 }
 
-pub(crate) fn of_install(directory: &str, finished: &Finished) -> Failure {
-    let failure = match finished.refusals.first().filter(|_| matches!(finished.ending, Ending::Exited(_))) {
-        Some(refusal) => {
-            let is_transient = refusal.cause.kind == CauseKind::NetworkTrouble;
-            let kind = if is_transient { FailureKind::Transient } else { FailureKind::Lasting };
-            Failure { message: refusal.message.clone(), cause: refusal.cause.clone(), kind }
-        }
-        None if NETWORK_TROUBLE.is_match(&finished.log) => {
-            Failure { kind: FailureKind::Transient, ..explain(finished, "The network may be at fault") }
-        }
-        None => explain(finished, "Set `install` for this app in a [[repo.app]]"),
-    };
-    Failure { message: format!("installing in {directory} failed: {}", failure.message), ..failure }
+/// A known kind of error. The first group of `pattern` that matches is the subject, and fills each `{}`.
+struct Sign {
+    pattern: Regex,
+    cause: CauseKind,
+    /// The cause's subject. Empty for none.
+    subject: &'static str,
+    advice: &'static str,
 }
 
-pub(crate) fn of_synthesis(finished: &Finished, has_manifest: bool) -> Option<Failure> {
-    const NO_MANIFEST: &str = "the app ended without writing an assembly. It must call `app.synth()`, and must not set \
-        `outdir`, which overrides the directory that it is given";
-    match finished.ending {
-        Ending::Exited(0) => {
-            (!has_manifest).then(|| Failure::lasting(CauseKind::AppError.into(), NO_MANIFEST.to_owned()))
+impl Sign {
+    fn new(cause: CauseKind, pattern: &str, advice: &'static str) -> Self {
+        Self { pattern: Regex::new(pattern).expect("a valid pattern"), cause, subject: "{}", advice }
+    }
+
+    fn about(self, subject: &'static str) -> Self {
+        Self { subject, ..self }
+    }
+
+    /// The failure, if `evidence` shows this sign.
+    fn read(&self, evidence: &str, error: &str) -> Option<Failure> {
+        let found = self.pattern.captures(evidence)?;
+        let detail = found.iter().skip(1).flatten().next().map(|group| error::shortened(group.as_str(), 200));
+        let is_complete = !self.subject.is_empty() && (detail.is_some() || !self.subject.contains("{}"));
+        let detail = detail.unwrap_or_default();
+        let subject = is_complete.then(|| self.subject.replace("{}", &detail));
+        let kind = match self.cause {
+            CauseKind::NetworkTrouble => FailureKind::Transient,
+            CauseKind::ToolchainMissing | CauseKind::RegistryLogin | CauseKind::PackageUnavailable => {
+                FailureKind::OfMachine
+            }
+            _ => FailureKind::Lasting,
+        };
+        let message = followed_by(error, &self.advice.replace("{}", &detail));
+        Some(Failure { message, cause: Cause { kind: self.cause, subject }, kind })
+    }
+}
+
+/// The signs that mean the same in an install and in an app.
+fn toolchain_signs() -> Vec<Sign> {
+    use CauseKind::ToolchainMissing;
+    vec![
+        Sign::new(ToolchainMissing, r"ensurepip is not\s+available", "Install python3-venv on this machine")
+            .about("python3-venv"),
+        Sign::new(
+            ToolchainMissing,
+            r"(?i)requires (?:at least )?Node(?:\.js)? (?:version )?(?:>= ?)?v?(\d+)",
+            "Install Node.js {} on this machine, and name it in `.nvmrc`",
+        )
+        .about("Node.js {}"),
+        Sign::new(
+            ToolchainMissing,
+            r"requires a different Python: \S+ not in '[^']*>= ?(\d+\.\d+)",
+            "Install Python {} on this machine, and name it in `.python-version`",
+        )
+        .about("Python {}"),
+        Sign::new(
+            ToolchainMissing,
+            r"(?:invalid target release:|release version|languageVersion=) ?(\d+)",
+            "Install Java {} on this machine, and name it in `.java-version`",
+        )
+        .about("Java {}"),
+        Sign::new(ToolchainMissing, r"Requested SDK version: (\d+)", "Install that .NET SDK on this machine")
+            .about(".NET {}"),
+        Sign::new(
+            ToolchainMissing,
+            r"sh: (?:\d+: |line \d+: )?([^\s/]+): (?:command )?not found",
+            "Declare the package that provides `{}`, or install it on this machine. If it lies outside /usr, add it \
+             to `read_only` and to `env.PATH` under [sandbox]",
+        ),
+    ]
+}
+
+/// The failure of a command that did not end by itself, or that the machine had no room for.
+fn of_stopped(finished: &Finished) -> Option<Failure> {
+    let limit = |key: &str| Cause::about(CauseKind::LimitReached, key);
+    let (message, cause, kind) = match &finished.ending {
+        // A busy machine or a slow registry is as likely as a command that never ends.
+        Ending::PastLimit("timeout", _) => (finished.ending.to_string(), limit("timeout"), FailureKind::OfMachine),
+        Ending::PastLimit(key, _) => (finished.ending.to_string(), limit(key), FailureKind::Lasting),
+        Ending::Exited(KILLED) => {
+            let message = "it was killed, as happens when this machine is short of memory".to_owned();
+            (message, CauseKind::LimitReached.into(), FailureKind::OfMachine)
         }
-        _ => Some(explain(finished, "If it needs `context`, `env`, `account` or `region`, set them in a [[repo.app]]")),
+        Ending::Exited(_) if finished.log.to_lowercase().contains("no space left on device") => {
+            ("this machine's disk is full".to_owned(), CauseKind::LimitReached.into(), FailureKind::OfMachine)
+        }
+        Ending::Exited(_) => return None,
+        Ending::Cancelled => (finished.ending.to_string(), CauseKind::LimitReached.into(), FailureKind::OfMachine),
+    };
+    Some(Failure { message, cause, kind })
+}
+
+fn followed_by(sentence: &str, next: &str) -> String {
+    match (next.is_empty(), sentence.ends_with(['.', '!', '?', '…'])) {
+        (true, _) => sentence.to_owned(),
+        (false, true) => format!("{sentence} {next}"),
+        (false, false) => format!("{sentence}. {next}"),
     }
 }
 
 pub(crate) fn could_not_bundle(finished: &Finished) -> bool {
-    matches!(finished.ending, Ending::Exited(_))
-        && [NO_DOCKER, "Failed to bundle asset"].iter().any(|sign| finished.log.contains(sign))
+    [NO_DOCKER, "Failed to bundle asset"].iter().any(|sign| finished.log.contains(sign))
 }
 
-fn explain(finished: &Finished, general_advice: &str) -> Failure {
-    match finished.ending {
-        Ending::Exited(_) => {}
-        // A busy machine or a slow registry is as likely as a command that never ends.
-        Ending::PastLimit("timeout", _) => {
-            return Failure {
-                kind: FailureKind::OfMachine,
-                cause: CauseKind::LimitReached.into(),
-                message: finished.ending.to_string(),
-            };
-        }
-        _ => return Failure::lasting(CauseKind::LimitReached.into(), finished.ending.to_string()),
-    }
-    // Node prints the error above its trace, and Python below.
-    let mut errors = ERROR_LINE.find_iter(&finished.log).map(|it| it.as_str());
-    let line = if finished.log.contains("Traceback (most") { errors.last() } else { errors.next() };
-    let line = line.or(finished.log.lines().last()).unwrap_or_default().trim();
-    let quoted = if line.is_empty() {
-        String::new()
-    } else {
-        format!(". Its log says: {}", &line[..line.floor_char_boundary(QUOTED_BYTES)])
-    };
-    let known = [line, &finished.log].into_iter().find_map(|text| {
-        let (captures, advice) = CAUSES.iter().find_map(|(pattern, advice)| Some((pattern.captures(text)?, advice)))?;
-        let detail = captures.iter().skip(1).flatten().next().map_or("that the log names", |it| it.as_str());
-        Some(advice.replace("{}", &detail[..detail.floor_char_boundary(QUOTED_BYTES)]))
-    });
-    let cause = known.unwrap_or_else(|| format!("{}. {general_advice}", finished.ending));
-    // 137 is a kill, such as the kernel's when the machine is short of memory.
-    let is_of_machine = cause.contains("on this machine")
-        || cause.contains("install_env")
-        || finished.ending == Ending::Exited(137)
-        || finished.log.contains("No space left on device");
-    let kind = if is_of_machine { FailureKind::OfMachine } else { FailureKind::Lasting };
-    Failure { message: cause + &quoted, cause: CauseKind::AppError.into(), kind }
+#[cfg(test)]
+fn failed_with(log: &str) -> Finished {
+    Finished { ending: Ending::Exited(1), log: log.to_owned(), refusals: Vec::new() }
 }

@@ -17,6 +17,10 @@ const ALWAYS: &[(&str, &str)] = &[
     ("npm_config_update_notifier", "false"),
     ("npm_config_audit", "false"),
     ("npm_config_fund", "false"),
+    ("npm_config_engine_strict", "false"),
+    // The install has chosen the version of pnpm, and what is installed.
+    ("pnpm_config_pm_on_fail", "ignore"),
+    ("pnpm_config_verify_deps_before_run", "false"),
     ("COREPACK_ENABLE_STRICT", "0"),
     ("YARN_ENABLE_TELEMETRY", "0"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
@@ -36,6 +40,9 @@ const OFFLINE: &[(&str, &str)] = &[
     ("UV_OFFLINE", "1"),
     ("UV_NO_SYNC", "1"),
     ("GOPROXY", "off"),
+    ("pnpm_config_offline", "true"),
+    // For the init script that Gradle is given.
+    ("CDKFLEET_OFFLINE", "1"),
 ];
 
 /// `inside` gives the path at which commands see a directory of the sandbox. Later entries replace earlier ones.
@@ -68,7 +75,13 @@ pub(super) fn environment(
     env.extend(toolchains.env.clone());
     env.extend(settings.env.clone());
     env.push(("PATH".to_owned(), search_path(toolchains, step, &home, &inside("repo"))?));
-    env.extend(step.env.iter().cloned());
+    let home = home.display().to_string();
+    // An app's context is passed on exactly as it is.
+    let expand = |name: &str, value: &String| match name.starts_with("CDK") {
+        true => value.clone(),
+        false => value.replace("{home}", &home),
+    };
+    env.extend(step.env.iter().map(|(name, value)| (name.clone(), expand(name, value))));
     Ok(env)
 }
 

@@ -1,8 +1,15 @@
-//! The parts of this machine that repository code may read, and the environment that points it at them.
+//! The parts of this machine that repository code may read, and the runtimes among them.
+
+mod choice;
+mod discovery;
+mod version;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
+pub use choice::{Requirement, Versions};
+pub use version::Version;
 
 use crate::SandboxSettings;
 
@@ -14,37 +21,55 @@ const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib 
 const CERTIFICATE_VARIABLES: [&str; 6] =
     ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tool {
+    Node,
+    Python,
+    Java,
+    Maven,
+    Gradle,
+    Go,
+    Dotnet,
+}
+
+/// One installed version of a tool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Runtime {
+    pub tool: Tool,
+    pub version: Version,
+    /// The real path of its program.
+    pub program: PathBuf,
+}
+
 pub struct Toolchains {
     pub visible: Vec<PathBuf>,
     pub path: Vec<PathBuf>,
     pub env: BTreeMap<String, String>,
+    /// The first of each tool is the machine's default.
+    pub runtimes: Vec<Runtime>,
 }
 
 impl Toolchains {
     pub fn find(settings: &SandboxSettings) -> Self {
+        let runtimes = discovery::runtimes(settings);
         let mut visible: Vec<PathBuf> = SYSTEM.split_whitespace().map(PathBuf::from).collect();
-        let java = std::fs::read_dir("/etc").into_iter().flatten().flatten();
-        visible.extend(java.filter(|it| it.file_name().to_string_lossy().starts_with("java-")).map(|it| it.path()));
+        visible.extend(discovery::expand(Path::new("/etc/java-*")));
         visible.extend(settings.read_only.iter().cloned());
-        let mut path: Vec<PathBuf> = settings.env.get("PATH").iter().flat_map(std::env::split_paths).collect();
+        visible.extend(runtimes.iter().flat_map(discovery::files_of));
 
-        // Version managers put shims on PATH, so each runtime is asked where it really is.
-        let node = ask("node", "-p", "path.dirname(path.dirname(process.execPath))");
-        for prefix in node.into_iter().chain(ask("python3", "-c", "import sys; print(sys.base_prefix)")) {
-            visible.extend(["bin", "lib", "include"].map(|part| prefix.join(part)));
-            path.extend((prefix != Path::new("/usr")).then(|| prefix.join("bin")));
+        let mut path: Vec<PathBuf> = settings.env.get("PATH").iter().flat_map(std::env::split_paths).collect();
+        for tool in [Tool::Node, Tool::Python] {
+            let default = runtimes.iter().find(|runtime| runtime.tool == tool);
+            path.extend(default.map(Runtime::directory).filter(|directory| directory != Path::new("/usr/bin")));
         }
+        let is_shown = |visible: &[PathBuf], path: &Path| visible.iter().any(|shown| path.starts_with(shown));
         if let Some(uv) = which::which("uv").ok().and_then(|uv| uv.canonicalize().ok()) {
-            path.extend(
-                uv.parent().filter(|it| !visible.iter().any(|shown| it.starts_with(shown))).map(Path::to_owned),
-            );
+            path.extend(uv.parent().filter(|directory| !is_shown(&visible, directory)).map(Path::to_owned));
             visible.push(uv);
         }
-        let own = std::env::var_os("PATH").unwrap_or_default();
-        path.extend(
-            std::env::split_paths(&own)
-                .filter(|it| !settings.enabled || visible.iter().any(|shown| it.starts_with(shown))),
-        );
+        let own_path = std::env::var_os("PATH").unwrap_or_default();
+        let own_directories = std::env::split_paths(&own_path);
+        path.extend(own_directories.filter(|directory| !settings.enabled || is_shown(&visible, directory)));
         path.extend(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
 
         let mut env = BTreeMap::new();
@@ -52,14 +77,57 @@ impl Toolchains {
             visible.push(PathBuf::from(&value));
             env.insert(name.to_owned(), value);
         }
-        visible.retain(|it| it.is_absolute() && it.exists());
+        visible.retain(|path| path.is_absolute() && path.exists());
         visible.sort();
         visible.dedup_by(|inner, outer| inner.starts_with(outer));
-        Self { visible, path, env }
+        Self { visible, path, env, runtimes }
+    }
+
+    /// The machine's versions of `tool`, with its default first.
+    pub fn all(&self, tool: Tool) -> impl Iterator<Item = &Runtime> {
+        self.runtimes.iter().filter(move |runtime| runtime.tool == tool)
     }
 }
 
-fn ask(program: &str, flag: &str, script: &str) -> Option<PathBuf> {
-    let output = Command::new(program).args([flag, script]).current_dir("/").stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
+impl Runtime {
+    /// The directory to put on `PATH`.
+    pub fn directory(&self) -> PathBuf {
+        self.program.parent().unwrap_or(&self.program).to_owned()
+    }
+
+    /// The directory that it was installed in, such as `JAVA_HOME`.
+    pub fn home(&self) -> PathBuf {
+        let levels = if self.tool == Tool::Dotnet { 1 } else { 2 };
+        self.program.ancestors().nth(levels).unwrap_or(&self.program).to_owned()
+    }
+}
+
+impl Tool {
+    const ALL: [Self; 7] = [Self::Node, Self::Python, Self::Java, Self::Maven, Self::Gradle, Self::Go, Self::Dotnet];
+
+    fn program(self) -> &'static str {
+        match self {
+            Self::Node => "node",
+            Self::Python => "python3",
+            Self::Java => "java",
+            Self::Maven => "mvn",
+            Self::Gradle => "gradle",
+            Self::Go => "go",
+            Self::Dotnet => "dotnet",
+        }
+    }
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Node => "Node.js",
+            Self::Python => "Python",
+            Self::Java => "Java",
+            Self::Maven => "Maven",
+            Self::Gradle => "Gradle",
+            Self::Go => "Go",
+            Self::Dotnet => ".NET",
+        })
+    }
 }

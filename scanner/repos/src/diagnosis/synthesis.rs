@@ -1,0 +1,176 @@
+//! Why an app failed.
+//!
+//! Only the error's own words are evidence. The rest of a log quotes source code, which mentions anything.
+
+use std::sync::LazyLock;
+
+use cdkfleet_audit::{Cause, CauseKind};
+use regex::Regex;
+
+use super::error::real_error;
+use super::{Failure, NO_DOCKER, Sign, followed_by, of_stopped, toolchain_signs};
+use crate::sandbox::{Ending, Finished};
+
+const NO_MANIFEST: &str = "the app ended without writing an assembly. It must call `app.synth()`, and must not set \
+    `outdir`, which overrides the directory that it is given";
+const PLACE_ADVICE: &str = "Set `account` and `region` for this app";
+const VARIABLE_ADVICE: &str = "Set {} in `env` for this app";
+/// Words by which an error says that something was not given.
+const LACKING: &str = r"(?i)missing|required|requires|mandatory|not (?:set|found|provided|defined|specified|present|configured)|must (?:be|provide|specify|set|pass|supply)|undefined|unset|empty|please|\bno\b|needs? to|expected|cannot find|could not find";
+
+/// Errors in the code itself, whatever they quote.
+static IN_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:SyntaxError|IndentationError|NameError|ReferenceError)|error (?:TS|CS)\d+|\.(?:java|go):")
+        .expect("a valid pattern")
+});
+static MISSING_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"Cannot find (?:module|package) '[^./]|No module named|Could not resolve "[^./]|not found|only-if-cached|npx canceled"#)
+        .expect("a valid pattern")
+});
+static SAYS_LACKING: LazyLock<Regex> = LazyLock::new(|| Regex::new(LACKING).expect("a valid pattern"));
+
+static CERTAIN: LazyLock<Vec<Sign>> = LazyLock::new(|| {
+    use CauseKind::{AppError, AssetNotBuilt, EnvironmentMissing, NeedsNetwork};
+    let mut signs = toolchain_signs();
+    signs.extend([
+        Sign::new(
+            AppError,
+            r"npx canceled due to missing packages.*\[\x22([^\x22]+)|request to \S+/([\w.-]+) failed: cache mode is 'only-if-cached'",
+            "`npx` cannot download {} while synthesizing. Add it to package.json",
+        )
+        .about(""),
+        Sign::new(
+            EnvironmentMissing,
+            r"account/region are not specified|Cannot retrieve value from context provider|(?i:environment|region)-agnostic|^KeyError: 'CDK_DEFAULT_",
+            PLACE_ADVICE,
+        ),
+        Sign::new(AssetNotBuilt, r"Cannot find asset at \S+", "If a build makes it, set `build` for this app"),
+        Sign::new(
+            NeedsNetwork,
+            r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|Temporary failure in name resolution|Could not connect to the endpoint|NoCredentialsError|CredentialsProviderError|Could not load credentials|NoRegionError|Region is missing|UnknownHostException",
+            "The app calls AWS or another service itself, and synthesis has no network and no credentials. \
+             Make it take those values from `context` or from a lookup",
+        ),
+    ]);
+    signs
+});
+
+/// These count only in an error that says that something is lacking.
+static OF_INPUTS: LazyLock<Vec<Sign>> = LazyLock::new(|| {
+    use CauseKind::{ContextMissing, EnvironmentMissing, VariableMissing};
+    let context_advice = "Set `{}` in `context` for this app";
+    vec![
+        Sign::new(EnvironmentMissing, r"CDK_DEFAULT_(?:ACCOUNT|REGION)", PLACE_ADVICE),
+        Sign::new(
+            ContextMissing,
+            r#"(?:\s-c|--context)[ =]['"`]?([\w:.-]+)=|(?i:context)(?: (?:value|variable|key|param\w*))?(?: \w+){0,3}:? ['"`]([\w:.-]+)['"`]|['"`]([\w:.-]+)['"`](?: \w+){0,5} (?i:context)\b|No context value present for (\S+) key|(?i:context (?:value|variable|key|param\w*)): ([\w:.-]*\w)"#,
+            context_advice,
+        ),
+        Sign::new(ContextMissing, r"(?i)\bcontext\b", "Set it in `context` for this app"),
+        Sign::new(
+            VariableMissing,
+            r"(?i:environment(?:al)? variable|env\.? ?var\w*|process\.env)\b.*?\b([A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]{3,})\b|\b([A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]{3,})\b.*(?i:environment(?:al)? variable|env\.? ?var|in (?:the )?environment)",
+            VARIABLE_ADVICE,
+        ),
+        Sign::new(VariableMissing, r"(?i)environment(?:al)? variable|\benv ?var", "Set it in `env` for this app"),
+    ]
+});
+/// Python names only the key, and the traceback shows that it was looked up in the environment.
+static KEY_IN_ENVIRONMENT: LazyLock<Sign> = LazyLock::new(|| {
+    let pattern = r#"File "[^"]*\bos(?:\.py|>)", line \d+, in __getitem__\n(?: .*\n)*KeyError: '(\w+)'\s*\z"#;
+    Sign::new(CauseKind::VariableMissing, pattern, VARIABLE_ADVICE)
+});
+static SETTINGS_FIELD: LazyLock<Sign> = LazyLock::new(|| {
+    let pattern = r"(?s)(?:pydantic_settings/main|pydantic/env_settings)\.py.*validation errors? for \w+\n(\w+)\n\s+[Ff]ield required";
+    Sign::new(
+        CauseKind::VariableMissing,
+        pattern,
+        "The app reads these settings from variables. Set them in `env` for this app",
+    )
+});
+
+pub fn of_synthesis(finished: &Finished, has_manifest: bool) -> Option<Failure> {
+    if finished.ending == Ending::Exited(0) {
+        return (!has_manifest).then(|| Failure::lasting(CauseKind::AppError.into(), NO_MANIFEST.to_owned()));
+    }
+    Some(of_stopped(finished).unwrap_or_else(|| of_exited(finished)))
+}
+
+fn of_exited(finished: &Finished) -> Failure {
+    let error = real_error(finished);
+    let app_error = |error: String| Failure::lasting(Cause::from(CauseKind::AppError), error);
+    if IN_CODE.is_match(&error) {
+        return app_error(error);
+    }
+    if finished.log.contains(NO_DOCKER) && error.to_lowercase().contains("docker") {
+        return Failure::lasting(CauseKind::NeedsDocker.into(), followed_by(&error, "The sandbox has no Docker"));
+    }
+    let of_inputs = OF_INPUTS.iter().filter(|_| SAYS_LACKING.is_match(&error));
+    let in_error = || CERTAIN.iter().find_map(|sign| sign.read(&error, &error));
+    let in_traceback =
+        || [&KEY_IN_ENVIRONMENT, &SETTINGS_FIELD].iter().find_map(|sign| sign.read(&finished.log, &error));
+    let known =
+        in_error().or_else(in_traceback).or_else(|| of_inputs.into_iter().find_map(|sign| sign.read(&error, &error)));
+    known.unwrap_or_else(|| app_error(error))
+}
+
+/// Whether the app failed for want of a package, and not of a file of its own.
+pub(crate) fn misses_package(failure: &Failure) -> bool {
+    matches!(failure.cause.kind, CauseKind::AppError | CauseKind::ToolchainMissing)
+        && MISSING_PACKAGE.is_match(&failure.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnosis::failed_with;
+
+    fn diagnosed(log: &str) -> Failure {
+        of_synthesis(&failed_with(log), false).unwrap()
+    }
+
+    #[test]
+    fn quoted_source_and_missing_files_get_no_advice() {
+        for (log, message) in [
+            (
+                "/repo/app.js:2\nconst a = process.env.CDK_DEFAULT_ACCOUNT +;\n    ^\n\nSyntaxError: Unexpected token ';'\n    at wrap (node:x)\n",
+                "SyntaxError: Unexpected token ';'",
+            ),
+            (
+                "  throw err;\n\nError: Cannot find module './missing'\nRequire stack:\n- /repo/app.js\n",
+                "Error: Cannot find module './missing'",
+            ),
+            (
+                "Traceback (most recent call last):\n  File \"app.py\", line 3\n    stages[os.environ['A']]\nKeyError: 'PROD'\n",
+                "KeyError: 'PROD'",
+            ),
+            (
+                "\x1b[31mTSError: Unable to compile TypeScript:\napp.ts(1,2): error TS2304: Cannot find name 'context'.\x1b[0m\n",
+                "app.ts(1,2): error TS2304: Cannot find name 'context'.",
+            ),
+            ("boom\n", "boom (it ended with exit code 1)"),
+        ] {
+            let failure = diagnosed(log);
+            assert_eq!((failure.message.as_str(), failure.cause), (message, CauseKind::AppError.into()));
+        }
+    }
+
+    #[test]
+    fn a_missing_input_is_named() {
+        use CauseKind::{ContextMissing, EnvironmentMissing, VariableMissing};
+        let python =
+            "Traceback (most recent call last):\n  File \"<frozen os>\", line 679, in __getitem__\nKeyError: 'STAGE'\n";
+        for (log, kind, subject) in [
+            ("Error: Missing required context value 'stage'", ContextMissing, Some("stage")),
+            ("Error: Please pass -c vpcId=<id>", ContextMissing, Some("vpcId")),
+            ("Error: No context value present for stage key", ContextMissing, Some("stage")),
+            ("Error: some context is required", ContextMissing, None),
+            ("Error: DEPLOY_ENV environment variable is not set", VariableMissing, Some("DEPLOY_ENV")),
+            (python, VariableMissing, Some("STAGE")),
+            ("Error: environment variable CDK_DEFAULT_ACCOUNT is missing", EnvironmentMissing, None),
+        ] {
+            let failure = diagnosed(log);
+            assert_eq!((failure.cause.kind, failure.cause.subject.as_deref()), (kind, subject), "{log}");
+        }
+    }
+}
