@@ -13,16 +13,17 @@ const STATED: [(&str, &str); 6] = [
     ("nobody only-push viewer auditor deployer admin",
         "/healthz /readyz /static/app.css /static/icon.svg /login POST:/login /login/sso /login/sso/callback /setup POST:/setup"),
     ("viewer auditor deployer admin",
-        "/ /account POST:/account POST:/logout /apps /changes /deploys /deploys/{id} /drift /drift/compare /drift/{key}
+        "/ /account POST:/account POST:/logout /apps /changes /coverage /coverage/apps /deploys /deploys/{id} /drift /drift/compare /drift/{key}
         /drift/{key}/compare/{other} /exports /findings /findings/{fingerprint} /jobs /metrics /owners /references /report
         /repos /repos/{repo} /repos/{repo}/app /repos/{repo}/scans /repos/{repo}/stack /resources /suppressions /unchecked
         /waivers api/assemblies api/changes api/deploys api/deploys/{id} api/drift api/drift/{key}
         api/drift/{key}/compare/{other} api/environments api/exports api/findings api/findings/{fingerprint} api/imports
         api/jobs api/openapi.json api/outputs api/overview api/owners api/references api/removed api/repos api/resources
-        api/rules api/scans api/stacks api/suppressions api/syntheses api/unchecked api/waivers"),
+        api/rules api/scans api/stacks api/suppressions api/syntheses api/unchecked api/waivers
+        api/coverage api/coverage/apps api/lookups api/placements"),
     ("only-push auditor deployer admin", "POST:api/push"),
     ("auditor deployer admin",
-        "/audit POST:/drift POST:/scans POST:/waivers POST:/waivers/{id}/revoke
+        "/audit POST:/lookups/refresh POST:api/lookups/refresh POST:/drift POST:/scans POST:/waivers POST:/waivers/{id}/revoke
         api/audit POST:api/drift POST:api/scans POST:api/waivers POST:api/waivers/{id}/revoke"),
     ("deployer admin", "POST:/deploys POST:/deploys/{id}/{decision} POST:api/deploys POST:api/deploys/{id}/{decision}"),
     ("admin", "/admin POST:/admin POST:/freeze POST:api/freeze api/tokens api/users"),

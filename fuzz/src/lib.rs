@@ -17,6 +17,7 @@ pub fn check(root: &Path) -> Report {
         allowed_destinations: &GlobSet::empty(),
         has_own_time: &|_| true,
         placements: &[],
+        matches: Some(&[]),
         synthesized: &[],
         trusted_accounts: &["111111111111".to_owned()],
         guard: &GuardRules::default(),

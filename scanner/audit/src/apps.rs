@@ -1,12 +1,16 @@
 //! A repository's CDK apps, and the assemblies that synthesizing them gives.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::assembly::{Assembly, PathFault};
 use crate::discover::{DiscoverError, discover, read_in};
-use crate::report::{AssemblyRow, Source, Status};
+use crate::findings::fingerprint;
+use crate::lookups::{LookupFailure, Question, mark_dummy_values, mark_stand_ins};
+use crate::placement::{Placeable, Provenance};
+use crate::report::{AssemblyRow, Report, Source, Status};
 use crate::repository::audit_assembly;
-use crate::{Options, Placement, RepoAudit, limits, paths};
+use crate::{AppCause, Cause, CauseKind, Options, Placement, RepoAudit, limits, paths};
 
 /// What a repository holds. Paths are relative to it.
 pub struct Contents {
@@ -31,6 +35,33 @@ pub struct Synthesized {
     pub lacked: Option<String>,
     /// With bundling skipped, assets point at their sources, which lay below this directory.
     pub unbundled_in: Option<PathBuf>,
+    /// The account and the region that were made up so that the app would run, if any were.
+    pub stand_in: Placement,
+    /// Whether the app's own code may read `CDK_DEFAULT_ACCOUNT` or `CDK_DEFAULT_REGION`.
+    pub reads_default_environment: bool,
+    /// By key.
+    pub lookup_failures: BTreeMap<String, LookupFailure>,
+}
+
+/// What decides whether an app has to be run again.
+pub struct SynthesisOutline {
+    pub questions: Vec<Question>,
+    /// The same for two assemblies whose stacks have the same names, environments and templates.
+    pub digest: String,
+}
+
+impl SynthesisOutline {
+    /// `root` is the real directory of the assembly.
+    pub fn read(root: &Path) -> Self {
+        let assembly = Assembly::load(root, ".", &Placement::default(), &|_| false);
+        let mut parts: Vec<&str> = Vec::new();
+        for stack in &assembly.stacks {
+            parts.extend([&stack.id, &stack.name].map(String::as_str));
+            parts.extend([&stack.account, &stack.region].map(|part| part.as_deref().unwrap_or_default()));
+            parts.extend(stack.templates.iter().map(|member| member.template.document.json()));
+        }
+        Self { questions: assembly.questions(), digest: fingerprint(&parts) }
+    }
 }
 
 pub fn find_contents(directory: &Path) -> Result<Contents, DiscoverError> {
@@ -57,23 +88,52 @@ impl Synthesized {
         // A slow app may write its templates far apart, and all of them are current.
         let mut assembly = Assembly::load(root, &self.shown_as, &self.placement, &|_| false);
         if let Some(reason) = &assembly.unverified {
-            return self.failed(repo, reason);
+            return self.failed(repo, &CauseKind::AssemblyUnreadable.into(), reason);
         }
         if let Some(sources) = &self.unbundled_in {
             let is_unbundled = |value: &str| Path::new(value).starts_with(sources) && !value.contains("/..");
             assembly.stray_paths.retain(|it| it.fault != PathFault::AssetOutside || !is_unbundled(&it.value));
         }
+        let questions = assembly.questions();
+        mark_dummy_values(&mut assembly, &self.lookup_failures);
+        mark_stand_ins(&mut assembly, &self.stand_in);
+        if self.lacked.is_some() {
+            // The app is then in doubt as a whole, and not only where it has made-up values.
+            assembly.stacks.iter_mut().for_each(|stack| stack.dummy_values = None);
+        }
+
         let mut audit = audit_assembly(repo, &assembly, options);
         audit.report.assemblies.iter_mut().for_each(|row| self.describe(row));
+        self.forget_made_up_names(&mut audit.report);
+        let provenance = Provenance::Synthesized {
+            stand_in: &self.stand_in,
+            reads_default_environment: self.reads_default_environment,
+        };
+        audit.placeable = Placeable::all_in(repo, &assembly, provenance);
+        for (question, reason) in questions.iter().zip(&assembly.unanswered_lookups) {
+            let failure = self.lookup_failures.get(&question.key);
+            let cause = failure.map_or(CauseKind::LookupFailed.into(), |failure| failure.cause.clone());
+            audit.causes.push(AppCause::new(repo, &self.shown_as, &cause, reason));
+        }
         audit
     }
 
-    pub fn failed(&self, repo: &str, cause: &str) -> RepoAudit {
-        let reason = format!("synthesis failed: {cause}");
+    /// An export's name that holds a stand-in is not the name that is deployed.
+    fn forget_made_up_names(&self, report: &mut Report) {
+        let exported = report.exports.iter_mut().map(|export| &mut export.name);
+        let imported = report.imports.iter_mut().map(|import| &mut import.name);
+        for name in exported.chain(imported).chain(report.outputs.iter_mut().map(|output| &mut output.export)) {
+            name.take_if(|name| self.stand_in.is_mentioned_in(name));
+        }
+    }
+
+    pub fn failed(&self, repo: &str, cause: &Cause, message: &str) -> RepoAudit {
+        let reason = format!("synthesis failed: {message}");
         let mut audit = RepoAudit::unchecked(repo, &self.shown_as, reason.clone());
         let mut row = AssemblyRow::new(repo, &self.shown_as, Status::Failed, Some(reason));
         self.describe(&mut row);
         audit.report.assemblies.push(row);
+        audit.causes.push(AppCause::new(repo, &self.shown_as, cause, message));
         audit
     }
 

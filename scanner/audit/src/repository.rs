@@ -12,9 +12,11 @@ use crate::assembly::{Assembly, Standing};
 use crate::discover::{DiscoverError, Discovery, discover};
 use crate::inventory::Inventory;
 use crate::live::Declared;
+use crate::lookups::DummyValues;
+use crate::placement::{Place, Placeable, Provenance, StackMatch, split_by_place};
 use crate::report::{AssemblyRow, Report};
 use crate::selection::Selection;
-use crate::{handwritten, paths, policy, rules};
+use crate::{AppCause, CauseKind, Placement, handwritten, paths, policy, rules};
 
 const NOTHING_FOUND: &str = "no cloud assembly and no cdk.json were found. If this is a CDK repository, check that the \
     path is right: links, node_modules and virtual environments are not searched";
@@ -35,6 +37,8 @@ pub struct Options<'a> {
     pub has_own_time: &'a (dyn Fn(&Path) -> bool + Sync),
     /// Where the environment-agnostic stacks of the app in each directory go.
     pub placements: &'a [(String, Placement)],
+    /// Where the repository's stacks have been found. None if they are not looked for.
+    pub matches: Option<&'a [StackMatch]>,
     /// The directories of apps that are accounted for elsewhere, so that their lack of an assembly is no gap.
     pub synthesized: &'a [String],
     /// The fleet's accounts, and the others that its roles may trust. With none, trust in accounts is not judged.
@@ -44,13 +48,6 @@ pub struct Options<'a> {
     pub today: String,
 }
 
-/// An account and a region for stacks that name none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
-pub struct Placement {
-    pub account: Option<String>,
-    pub region: Option<String>,
-}
-
 /// One repository's rows, with the findings that need no other repository.
 #[derive(Default)]
 pub struct RepoAudit {
@@ -58,6 +55,8 @@ pub struct RepoAudit {
     pub blind_spots: Vec<BlindSpot>,
     /// The text of each template that a stack's `declared` refers to, by hash.
     pub templates: HashMap<String, Arc<str>>,
+    pub placeable: Vec<Placeable>,
+    pub causes: Vec<AppCause>,
 }
 
 /// Where a finding's absence proves nothing, because the evidence could not be read.
@@ -73,20 +72,6 @@ pub struct BlindSpot {
     pub owners: Vec<String>,
 }
 
-impl Placement {
-    pub fn check_account(text: &str) -> Result<(), String> {
-        let is_valid = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit());
-        if is_valid { Ok(()) } else { Err(format!("`{text}` is not an account id, which has 12 digits")) }
-    }
-
-    pub fn check_region(text: &str) -> Result<(), String> {
-        let is_valid = text.matches('-').count() >= 2
-            && text.ends_with(|last: char| last.is_ascii_digit())
-            && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-        if is_valid { Ok(()) } else { Err(format!("`{text}` is not a region such as eu-west-1")) }
-    }
-}
-
 impl BlindSpot {
     pub(crate) fn covers(&self, file: &str, stack: &str) -> bool {
         paths::is_within(file, &self.path) && self.stack.as_ref().is_none_or(|own| paths::is_within(stack, own))
@@ -98,6 +83,8 @@ impl RepoAudit {
         self.report.append(other.report);
         self.blind_spots.append(&mut other.blind_spots);
         self.templates.extend(other.templates);
+        self.placeable.append(&mut other.placeable);
+        self.causes.append(&mut other.causes);
     }
 
     /// An audit of a file or directory that could not be checked at all.
@@ -116,6 +103,12 @@ impl RepoAudit {
         }
     }
 
+    /// The same for an app.
+    fn unchecked_app(repo: &str, path: &str, kind: CauseKind, reason: &str) -> Self {
+        let causes = vec![AppCause::new(repo, path, &kind.into(), reason)];
+        Self { causes, ..Self::unchecked(repo, path, reason.to_owned()) }
+    }
+
     /// The same for a file that cannot hide a stack.
     pub(crate) fn unjudged(repo: &str, path: &str, reason: String) -> Self {
         let mut audit = Self::unchecked(repo, path, reason);
@@ -130,19 +123,8 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
     let found = discover(&root)?;
     let show = |path: &Path| paths::shown(".", &root, path);
     let assemblies = found.assemblies.par_iter().map(|assembly| {
-        let path = show(assembly);
         let app = found.apps.iter().find(|app| app.output.as_ref() == Ok(assembly)).map(|app| show(&app.directory));
-        let placed = options
-            .placements
-            .iter()
-            .filter(|(own, _)| app.as_ref().map_or(paths::is_within(&path, own), |app| app == own));
-        let placement = placed.max_by_key(|(own, _)| own.len()).map(|(_, placement)| placement.clone());
-        let placement = placement.unwrap_or_default();
-        let loaded = Assembly::load(assembly, &path, &placement, options.has_own_time);
-        let mut audit = audit_assembly(repo, &loaded, options);
-        let variant: Vec<String> = placement.account.into_iter().chain(placement.region).collect();
-        audit.report.assemblies.iter_mut().for_each(|row| (row.app, row.variant) = (app.clone(), variant.join("/")));
-        audit
+        audit_on_disk(repo, assembly, &show(assembly), app, options)
     });
     let templates = found.template_candidates.par_iter().map(|file| audit_handwritten(repo, file, show(file), options));
     let mut audit = RepoAudit::default();
@@ -159,6 +141,34 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
         audit.append(nothing);
     }
     Ok(audit)
+}
+
+/// Where the settings put the agnostic stacks of the assembly at `path`, which `app` writes.
+pub fn configured_placement(placements: &[(String, Placement)], path: &str, app: Option<&str>) -> Placement {
+    let applies = |directory: &String| app.map_or(paths::is_within(path, directory), |app| app == directory);
+    let closest = placements.iter().filter(|(directory, _)| applies(directory)).max_by_key(|(own, _)| own.len());
+    closest.map(|(_, placement)| placement.clone()).unwrap_or_default()
+}
+
+fn audit_on_disk(repo: &str, real: &Path, path: &str, app: Option<String>, options: &Options<'_>) -> RepoAudit {
+    let configured = configured_placement(options.placements, path, app.as_deref());
+    let is_superseded = app.as_ref().is_some_and(|app| options.synthesized.contains(app));
+    let matches = options.matches.filter(|_| !is_superseded && !path.ends_with(".snapshot"));
+    let audit_for = |placement: &Placement| {
+        let assembly = Assembly::load(real, path, placement, options.has_own_time);
+        let mut audit = audit_assembly(repo, &assembly, options);
+        for row in &mut audit.report.assemblies {
+            row.app.clone_from(&app);
+            row.variant = placement.joined("/");
+        }
+        if matches.is_some() {
+            audit.placeable = Placeable::all_in(repo, &assembly, Provenance::Disk);
+        }
+        audit
+    };
+    let places = Place::all_of(path, matches.unwrap_or_default());
+    let placed = places.iter().map(|place| (place, audit_for(&configured.or(&place.placement))));
+    split_by_place(audit_for(&configured), placed.collect())
 }
 
 /// Joins the audits of several repositories, and adds the findings that span them.
@@ -189,8 +199,12 @@ fn gaps(repo: &str, found: &Discovery, options: &Options<'_>, show: &dyn Fn(&Pat
     for app in found.apps.iter().filter(|app| !options.synthesized.contains(&show(&app.directory))) {
         match &app.output {
             Ok(output) if output.is_dir() => {}
-            Ok(output) => audit.append(RepoAudit::unchecked(repo, &show(output), NOT_SYNTHESIZED.to_owned())),
-            Err(reason) => audit.append(RepoAudit::unchecked(repo, &show(&app.directory), reason.clone())),
+            Ok(output) => {
+                audit.append(RepoAudit::unchecked_app(repo, &show(output), CauseKind::NotSynthesized, NOT_SYNTHESIZED));
+            }
+            Err(reason) => {
+                audit.append(RepoAudit::unchecked_app(repo, &show(&app.directory), CauseKind::AppSettings, reason));
+            }
         }
     }
     audit
@@ -214,8 +228,7 @@ pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<
         inventory.report.assemblies.push(row);
         inventory.report.findings = rules::check_assembly(repo, assembly, selected.as_deref(), options);
     }
-    let mut audit =
-        RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly), templates: HashMap::new() };
+    let mut audit = RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly), ..RepoAudit::default() };
     audit.append(policy::judge_assembly(repo, assembly, selected.as_deref(), options));
     if options.declarations && selected.is_none() {
         for (row, stack) in audit.report.stacks.iter_mut().zip(&assembly.stacks) {
@@ -260,5 +273,7 @@ fn blind_spots(assembly: &Assembly) -> Vec<BlindSpot> {
         .iter()
         .map(|it| spot(&assembly.path, it.site.stack.map(|index| assembly.stacks[index].id.clone()), false));
     let unlisted = assembly.unlisted.iter().filter(|it| it.standing == Standing::Unjudged || it.template.is_err());
-    whole.chain(stages).chain(files).chain(unlisted.map(|it| spot(&it.file, None, false))).collect()
+    let made_up = assembly.stacks.iter().filter(|stack| matches!(stack.dummy_values, Some(DummyValues::Here(_))));
+    let made_up = made_up.map(|stack| spot(&assembly.path, Some(stack.id.clone()), false));
+    whole.chain(stages).chain(files).chain(made_up).chain(unlisted.map(|it| spot(&it.file, None, false))).collect()
 }

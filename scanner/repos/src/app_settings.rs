@@ -6,7 +6,7 @@ use cdkfleet_audit::Placement;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A `[[repo.app]]` of the configuration.
+/// A `[[repo.app]]` of the configuration, or an `[[app]]` of a repository's `.cdkfleet.toml`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AppSettings {
@@ -31,6 +31,38 @@ pub struct AppSettings {
 impl AppSettings {
     pub fn placement(&self) -> Placement {
         Placement { account: self.account.clone(), region: self.region.clone() }
+    }
+
+    /// The same settings, with `placement` wherever they name no account or region.
+    pub fn placed(&self, placement: &Placement) -> Self {
+        let Placement { account, region } = self.placement().or(placement);
+        Self { account, region, ..self.clone() }
+    }
+
+    /// These settings, with `defaults` wherever they are silent.
+    pub fn over(&self, defaults: &Self) -> Self {
+        let mut merged = defaults.clone();
+        // A variable would otherwise win over the key that stands for it.
+        for (variable, value) in [("CDK_DEFAULT_ACCOUNT", &self.account), ("CDK_DEFAULT_REGION", &self.region)] {
+            if value.is_some() {
+                merged.env.remove(variable);
+            }
+        }
+        merged.context.extend(self.context.clone());
+        merged.env.extend(self.env.clone());
+        let own = self.clone();
+        Self {
+            path: own.path,
+            name: own.name.or(merged.name),
+            context: merged.context,
+            account: own.account.or(merged.account),
+            region: own.region.or(merged.region),
+            install: own.install.or(merged.install),
+            build: own.build.or(merged.build),
+            command: own.command.or(merged.command),
+            directory: own.directory.or(merged.directory),
+            env: merged.env,
+        }
     }
 
     pub fn shapes_synthesis(&self) -> bool {

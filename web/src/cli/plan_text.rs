@@ -59,9 +59,15 @@ fn describe(step: &Step) -> Vec<String> {
             if it.may_replace() { ", REPLACEMENT" } else { "" }
         ));
     }
-    lines.extend(
-        step.differences.iter().map(|it| format!("  {}: {} -> {}", it.place(), value(&it.actual), value(&it.expected))),
-    );
+    for difference in &step.differences {
+        lines.push(format!(
+            "  {}: {} -> {}",
+            difference.place(),
+            value(&difference.actual),
+            value(&difference.expected)
+        ));
+        lines.extend(difference.lookup.iter().map(|key| format!("    the new value was looked up as {key}")));
+    }
     lines.extend(
         step.losses
             .iter()

@@ -83,7 +83,7 @@ impl Drift {
             "nothing is recorded to compare with; run `cdkfleet scan` first"
         );
         let progress = output::progress(context.config.environments().len(), "environments");
-        let unknown = drift::Drift { deep: self.deep }.pass(&context, &progress).await?;
+        let unknown = drift::Drift { deep: self.deep }.run_as_command(&context, &progress).await?;
         drop(progress);
         let all = context.config.environments().len();
         eprintln!("Read {} of {all} AWS environments.", all - unknown.len());

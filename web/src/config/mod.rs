@@ -2,6 +2,7 @@
 
 mod integrations;
 mod repo;
+mod team;
 
 use std::collections::{BTreeSet, HashSet};
 use std::num::NonZeroUsize;
@@ -173,6 +174,7 @@ impl Config {
             allowed_destinations: self.checks.allowed_destinations.set(),
             has_own_time: &cdkfleet_repos::has_own_time,
             placements: &[],
+            matches: None,
             synthesized: &[],
             trusted_accounts: &self.trusted,
             guard: &self.guard_rules,

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use cdkfleet_audit::Placement;
-use cdkfleet_audit::report::{AssemblyRow, Source};
 use cdkfleet_repos::{AppSettings, GitUrl, Patterns, Revision, source_link_of};
 use serde::{Deserialize, Serialize};
 
@@ -66,18 +65,6 @@ impl Repo {
         let is_agreed =
             |app: &&AppSettings| self.apps.iter().all(|it| it.path != app.path || it.placement() == app.placement());
         self.apps.iter().filter(is_agreed).map(|app| (app.path.clone(), app.placement())).collect()
-    }
-
-    /// Where the agnostic stacks of a recorded assembly were placed.
-    pub fn placement_of(&self, row: &AssemblyRow) -> Placement {
-        if row.source == Source::Synthesized {
-            let own = self.apps.iter().find(|it| Some(&it.path) == row.app.as_ref() && it.variant() == row.variant);
-            return own.map(AppSettings::placement).unwrap_or_default();
-        }
-        let is_recorded = |it: &Placement| {
-            it.account.iter().chain(&it.region).map(String::as_str).collect::<Vec<_>>().join("/") == row.variant
-        };
-        self.placements().into_iter().map(|it| it.1).find(is_recorded).unwrap_or_default()
     }
 
     /// Checks what the types cannot, and fills in what was left out. `base` is the configuration file's directory.

@@ -17,10 +17,12 @@ use super::access::{Access, Caller, Routes};
 use super::deploys::{self, DeployDetail, Freeze};
 use super::drift::{Accepted, CellDetail, Copies, cell, copies, drift_now};
 use super::error::{Error, Result};
+use super::lookups::{self, Refreshed};
 use super::openapi::Api;
 use super::waivers::{self, WaiverIds};
 use crate::jobs::Context;
 use crate::jobs::push::{self, Label, Receipt};
+use crate::store::coverage::Coverage;
 use crate::store::deploys::Deploy;
 use crate::store::paging::{Page, Params};
 use crate::store::rows::{Event, RecordedFinding};
@@ -68,6 +70,10 @@ pub fn add_to(routes: &mut Routes) {
     api.short_list::<Rule>("/rules", "The rules", get(async || Json(rule_catalogue())));
     api.list("/removed", "Stacks that are no longer built", &lists::REMOVED);
     api.list("/syntheses", "The latest synthesis of each app, with its log", &lists::SYNTHESES);
+    api.list("/lookups", "What apps have asked of AWS, with the stored answers", &lists::LOOKUPS);
+    api.list("/placements", "Deployed stacks that match stacks with no account or region", &lists::STACK_MATCHES);
+    api.one::<Coverage>("/coverage", "Why apps have no full verdict, largest cause first", get(coverage));
+    api.list("/coverage/apps", "Each app that has no full verdict, with the cause", &lists::APP_CAUSES);
     api.list("/jobs", "Jobs that are running or waiting", &lists::JOBS);
 
     api.list("/environments", "Accounts and regions, and when each was read", &lists::ENVIRONMENTS);
@@ -101,6 +107,7 @@ pub fn add_to(routes: &mut Routes) {
     let scan = [("repo", "The repository; without it, all"), ("force", "`true` synthesizes an unchanged commit again")];
     api.post::<Queued>("/scans", "Queue scans", &scan, post(scan_now));
     api.post::<Accepted>("/drift", "Queue a drift pass", &[("deep", "`true` adds drift detection")], post(drift_now));
+    api.post::<Refreshed>("/lookups/refresh", "Ask an app's lookups again", &lookups::REFRESH, post(lookups::refresh));
     api.post::<WaiverIds>("/waivers", "Waive findings, or a pattern", &waivers::REQUEST, post(waivers::create));
     api.post::<WaiverIds>("/waivers/{id}/revoke", "End a waiver", &[], post(waivers::revoke));
     api.list("/audit", "The audit log, newest first", &lists::AUDIT_LOG);
@@ -169,6 +176,11 @@ async fn receive_push(
 
 async fn overview(State(store): State<Store>) -> Result<Json<Overview>> {
     Ok(Json(store.overview().await?))
+}
+
+async fn coverage(State(store): State<Store>, params: Params) -> Result<Json<Coverage>> {
+    params.allow_only(&[])?;
+    Ok(Json(store.coverage().await?))
 }
 
 async fn finding(State(store): State<Store>, Path(fingerprint): Path<String>) -> Result<Json<FindingDetail>> {

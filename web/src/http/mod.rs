@@ -9,6 +9,7 @@ mod drift;
 mod error;
 mod graph;
 mod guard;
+mod lookups;
 mod monitoring;
 mod openapi;
 mod pages;

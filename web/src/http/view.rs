@@ -6,6 +6,7 @@ use axum::http::request::Parts;
 use axum::response::{Html, Redirect};
 use cdkfleet_audit::live::End;
 use cdkfleet_audit::report::Party;
+use cdkfleet_audit::{AppCause, CauseKind};
 use chrono::{DateTime, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -31,6 +32,7 @@ const SECTIONS: [(&str, Option<Role>, &[Tab]); 9] = [
             ("/waivers", "Waivers"),
             ("/suppressions", "Suppressions"),
             ("/unchecked", "Not checked"),
+            ("/coverage", "Coverage"),
         ],
     ),
     ("Drift", None, &[("/drift", "")]),
@@ -135,6 +137,14 @@ pub fn repo_link(repo: &str) -> String {
 
 pub fn app_link(repo: &str, assembly: &str) -> String {
     link(&format!("{}/app", repo_link(repo)), &[("assembly", assembly)])
+}
+
+/// The app's page, or its repository's where the app has no assembly.
+pub fn cause_link(cause: &AppCause) -> String {
+    match cause.kind {
+        CauseKind::ScanFailed | CauseKind::NotSynthesized | CauseKind::AppSettings => repo_link(&cause.repo),
+        _ => app_link(&cause.repo, &cause.assembly),
+    }
 }
 
 pub fn stack_link(repo: &str, assembly: &Option<String>, id: &str) -> String {

@@ -1,10 +1,14 @@
 //! One drift pass: reads every configured environment, and judges the recorded fleet against them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use cdkfleet_audit::live::{Comparison, Comparisons, Environment, Fleet, Lens, Pair, Verdict, compare};
+use cdkfleet_audit::placement::StackMatch;
+use cdkfleet_audit::report::printable;
 use cdkfleet_aws::{Account, Aws, Reading};
+use chrono::Utc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use indicatif::ProgressBar;
@@ -28,10 +32,7 @@ impl TaskHandler for Drift {
     const IDENTIFIER: &'static str = "drift";
 
     async fn run(self, job: WorkerContext) -> impl IntoTaskHandlerResult {
-        let outcome = self.pass(&Shift::of(&job).context, &ProgressBar::hidden()).await;
-        outcome
-            .map(|unknown| unknown.iter().for_each(|it| tracing::warn!("{it}")))
-            .map_err(|error| format!("{error:#}"))
+        self.run_as_job(&Shift::of(&job).context).await.map_err(|error| format!("{error:#}"))
     }
 }
 
@@ -49,12 +50,54 @@ impl Drift {
         Ok(())
     }
 
-    /// Returns the environments that could not be read, each with the cause.
-    pub async fn pass(&self, context: &Arc<Context>, progress: &ProgressBar) -> Result<Vec<String>> {
-        let unknown = recheck(context, &|_| self.deep, progress).await?.unknown;
-        context.store.reset_timer("drift").await?;
-        Ok(unknown)
+    /// Queues a pass once the scans that a new answer or a new place called for have ended.
+    pub async fn follow_scans(context: &Context) -> Result<()> {
+        if context.store.take_awaited_scans().await? && has_work(context).await? {
+            context.store.request_drift(None, false).await?;
+        }
+        Ok(())
     }
+
+    async fn run_as_job(&self, context: &Arc<Context>) -> Result<()> {
+        let Pass { unknown, moved } = self.pass(context, &ProgressBar::hidden()).await?;
+        unknown.iter().for_each(|environment| tracing::warn!("{environment}"));
+        Ok(context.store.request_scans_then_drift("schedule", &moved).await?)
+    }
+
+    /// For a command, which may have no worker behind it, and so builds the apps for their new places itself.
+    ///
+    /// Returns the environments that could not be read, each with the cause.
+    pub async fn run_as_command(&self, context: &Arc<Context>, progress: &ProgressBar) -> Result<Vec<String>> {
+        let first = self.pass(context, progress).await?;
+        if first.moved.is_empty() {
+            return Ok(first.unknown);
+        }
+        let mut left_to_workers = Vec::new();
+        for name in first.moved {
+            let Some(repo) = context.store.source(&name).await? else { continue };
+            progress.set_message(printable(&format!("{name}: building it for where its stacks were found")));
+            if let Some(cause) = super::scan::scan_if_able(context, repo).await? {
+                tracing::warn!("{}", printable(&format!("{name} must be scanned before it can be compared: {cause}")));
+                left_to_workers.push(name);
+            }
+        }
+        let second = self.pass(context, &ProgressBar::hidden()).await?;
+        left_to_workers.extend(second.moved);
+        context.store.request_scans_then_drift("schedule", &left_to_workers).await?;
+        Ok(second.unknown)
+    }
+
+    async fn pass(&self, context: &Arc<Context>, progress: &ProgressBar) -> Result<Pass> {
+        let Rechecked { unknown, fleet, moved, .. } = recheck(context, &|_| self.deep, progress).await?;
+        context.store.save_stack_matches(&fleet.matches).await?;
+        context.store.reset_timer("drift").await?;
+        Ok(Pass { unknown, moved })
+    }
+}
+
+struct Pass {
+    unknown: Vec<String>,
+    moved: Vec<String>,
 }
 
 /// Once the last account has left the configuration, a pass must still mark what was read from it as unknown.
@@ -70,14 +113,30 @@ pub struct Rechecked {
     pub unknown: Vec<String>,
     pub fleet: Fleet,
     pub verdict: Verdict,
+    /// The repositories with a stack that has gained or lost a place since the last pass.
+    moved: Vec<String>,
 }
 
 /// Reads, judges and records. Reading alone would put a new time beside old verdicts.
 pub async fn recheck(context: &Arc<Context>, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<Rechecked> {
     let (_lock, unknown) = read_all(context, is_deep, progress).await?;
-    let (fleet, verdict) = judge(&context.store, context.store.fleet().await?).await?;
+    let mut fleet = context.store.fleet().await?;
+    let (fleet, moved) = spawn_blocking(move || {
+        let matches = fleet.find_matches(Utc::now());
+        let moved = moved_repositories(&fleet.matches, &matches);
+        fleet.matches = matches;
+        (fleet, moved)
+    })
+    .await?;
+    let (fleet, verdict) = judge(&context.store, fleet).await?;
     context.store.record_drift(&verdict).await?;
-    Ok(Rechecked { unknown, fleet, verdict })
+    Ok(Rechecked { unknown, fleet, verdict, moved })
+}
+
+fn moved_repositories(before: &[StackMatch], after: &[StackMatch]) -> Vec<String> {
+    let places = |matches: &[StackMatch]| matches.iter().filter_map(StackMatch::as_scan_input).collect::<BTreeSet<_>>();
+    let repos: BTreeSet<String> = (&places(before) ^ &places(after)).into_iter().map(|[repo, ..]| repo).collect();
+    repos.into_iter().collect()
 }
 
 /// Reads every environment. The lock keeps a slower pass from recording older data after it.

@@ -7,6 +7,7 @@ pub mod directories;
 pub mod drift;
 pub mod fleet;
 mod inspect;
+mod lookups;
 pub mod push;
 pub mod retention;
 pub mod scan;
@@ -18,6 +19,7 @@ pub mod worker;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cdkfleet_repos::{Credentials, GitUrl, Sandbox};
 use tokio::sync::Semaphore;
@@ -34,6 +36,8 @@ pub struct Context {
     pub sandbox: Sandbox,
     /// One for each repository that may be cloned and synthesized at once.
     slots: Semaphore,
+    /// False in a worker that runs no `drift` jobs. It has no credentials, and leaves lookups to one that does.
+    reads_aws: AtomicBool,
 }
 
 impl Context {
@@ -43,10 +47,15 @@ impl Context {
             credentials: config.credentials(given),
             sandbox: config.sandbox(&data_dir),
             slots: Semaphore::new(config.jobs.concurrency.get()),
+            reads_aws: AtomicBool::new(true),
             store,
             config,
             data_dir,
         }
+    }
+
+    fn reads_aws(&self) -> bool {
+        self.reads_aws.load(Ordering::Relaxed)
     }
 
     /// A directory of the data directory that only its owner can enter, as a real path.

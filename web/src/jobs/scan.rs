@@ -12,8 +12,9 @@ use tokio::task::spawn_blocking;
 use super::Context;
 use super::inspect::{self, Built};
 use crate::config::Repo;
+use crate::store::paging::Params;
 use crate::store::queue::Lock;
-use crate::store::{Attempt, Finished, Location};
+use crate::store::{Attempt, Finished, Location, lists};
 
 /// One scan's link to whoever waits for it.
 pub struct ScanProgress {
@@ -63,7 +64,7 @@ impl Observer for ScanProgress {
 }
 
 pub fn attempt(repo: &Repo) -> Attempt {
-    Attempt { repository: Location { name: repo.name.clone(), location: repo.location() }, started_at: Utc::now() }
+    Attempt { repository: Location::of(repo), started_at: Utc::now() }
 }
 
 pub async fn prepare(context: Arc<Context>, repo: Repo, force: bool, progress: Arc<ScanProgress>) -> Prepared {
@@ -78,24 +79,25 @@ async fn find(
     force: bool,
     progress: Arc<ScanProgress>,
 ) -> Result<Found> {
+    let matches = context.store.stack_matches(&attempt.repository).await?;
     let (shared, own, same) = (context.clone(), repo.clone(), attempt.clone());
     let loaded = spawn_blocking(move || match only_loads(&own) {
-        Some(path) => rayon::scope(|_| Ok(Ok(Finished::new(same, inspect::load(&shared, &own, path)?)?))),
-        None => inspect::state(&shared, &own).map(Err),
+        Some(path) => rayon::scope(|_| Ok(Ok(Finished::new(same, inspect::load(&shared, &own, path, &matches)?)?))),
+        None => inspect::state(&shared, &own, None, matches).map(Err),
     });
     let state = match loaded.await?? {
         Ok(finished) => return Ok(Found::Loaded(Box::new(finished))),
         Err(state) => state,
     };
-    let is_current =
-        async || anyhow::Ok(!force && context.store.inputs(&repo.name).await?.as_ref() == Some(&state.inputs));
+    let inputs = state.inputs();
+    let is_current = async || anyhow::Ok(!force && context.store.inputs(&repo.name).await?.as_ref() == Some(&inputs));
     if is_current().await? {
-        return Ok(Found::Nothing(state.inputs));
+        return Ok(Found::Nothing(inputs));
     }
     progress.report("waiting for its turn");
     let lock = context.store.lock(&repo.name).await?;
     if is_current().await? {
-        return Ok(Found::Nothing(state.inputs));
+        return Ok(Found::Nothing(inputs));
     }
     let (_slot, shared) = (context.slots.acquire().await?, context.clone());
     let built = spawn_blocking(move || {
@@ -140,4 +142,25 @@ pub async fn forget(context: &Context, actor: &str, name: &str) -> Result<bool> 
     let _lock = context.store.lock(name).await?;
     remove_tree(&inspect::home_of(context, name)?)?;
     Ok(context.store.forget(actor, name).await?)
+}
+
+/// Scans a repository whose stacks have changed places, in a process that may lack what scan workers have.
+///
+/// A scan that may have failed for that reason is therefore not recorded, and its cause is returned.
+pub async fn scan_if_able(context: &Arc<Context>, repo: Repo) -> Result<Option<String>> {
+    let of_repo = Params::of(&[("repo", &repo.name)]);
+    let prepared = prepare(context.clone(), repo, false, ScanProgress::new(|_| {})).await;
+    let obstacle = match &prepared.found {
+        Err(error) => Some(format!("{error:#}")),
+        Ok(Found::Built(_, troubles, _)) => {
+            let recorded = context.store.all(&lists::SYNTHESES, &of_repo).await?;
+            let is_new = |message: &&String| recorded.iter().all(|row| row.failure.as_ref() != Some(message));
+            troubles.iter().map(|failure| &failure.message).find(is_new).cloned()
+        }
+        Ok(_) => None,
+    };
+    if obstacle.is_none() {
+        record(context, prepared).await?;
+    }
+    Ok(obstacle)
 }

@@ -1,6 +1,7 @@
 //! Runs jobs from the queue until it is told to stop.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,7 +15,7 @@ use super::deploy::Advance;
 use super::drift::Drift;
 use super::scan_job::{Scan, Schedule};
 use super::webhooks::{self, Delivery};
-use super::{Context, retention};
+use super::{Context, lookups, retention};
 
 /// Time for a job that has been cut short to tidy up.
 const TIDYING: Duration = Duration::from_secs(1);
@@ -25,7 +26,7 @@ pub enum Kind {
     Scan,
     /// Lists forges, and queues the jobs that are due
     Schedule,
-    /// Reads the configured AWS accounts
+    /// Reads the configured AWS accounts, and answers lookups
     Drift,
     /// Plans and runs deploys
     Deploy,
@@ -93,6 +94,7 @@ impl Shift {
 
 /// Fails only if it cannot start. Later trouble with the database is waited out.
 pub async fn work(context: Arc<Context>, kinds: &[Kind], stop: Stop) -> Result<()> {
+    context.reads_aws.store(kinds.contains(&Kind::Drift), Ordering::Relaxed);
     let shift = Shift { context: context.clone(), stop: stop.clone() };
     let mut worker = options(&shift, kinds).init().await;
     if kinds.contains(&Kind::Schedule) {
@@ -122,7 +124,15 @@ async fn repeat<F: Future<Output = Result<()>>>(what: &str, pause: Duration, sto
 async fn do_chores(context: Arc<Context>, announces: bool, stop: Stop) {
     let context = &*context;
     let announce = move || async move { if announces { webhooks::announce(context, false).await } else { Ok(()) } };
+    let help_scans = move || async move {
+        if context.reads_aws() {
+            lookups::answer_for_others(context).await?;
+            Drift::follow_scans(context).await?;
+        }
+        Ok(())
+    };
     tokio::join!(
+        repeat("answering lookups", Duration::from_secs(1), stop.clone(), help_scans),
         repeat("removing old files", Duration::from_secs(3600), stop.clone(), || retention::expire_files(context)),
         repeat("queueing webhooks", Duration::from_secs(2), stop, announce),
     );

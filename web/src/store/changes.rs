@@ -33,7 +33,7 @@ impl Before {
         query.bind(repo).fetch_one(connection).await
     }
 
-    /// A part that goes into or comes out of a blind spot has not been removed or added.
+    /// A part that goes into or comes out of a blind spot has not been removed or added. Nor has one whose stack was placed.
     pub async fn note_changes(self, connection: &mut PgConnection) -> sqlx::Result<()> {
         let insert = sqlx::query(
             "WITH hidden AS (DELETE FROM hidden_parts WHERE repo = $1 RETURNING *),
@@ -57,7 +57,11 @@ impl Before {
                         SELECT FROM json_populate_recordset(NULL::blind_spots, $3::json) spot
                         WHERE covers(spot, joined.file, joined.stack)) THEN 'readable'
                     ELSE 'added' END AS change
-                FROM joined WHERE before IS DISTINCT FROM after OR was_hidden),
+                FROM (
+                    SELECT *, bool_or(assembly = unplaced_path(assembly) AND after IS NULL) OVER copies
+                        AND bool_or(assembly <> unplaced_path(assembly) AND before IS NULL) OVER copies AS is_newly_placed
+                    FROM joined WINDOW copies AS (PARTITION BY kind, unplaced_path(assembly), stack, name)) joined
+                WHERE (before IS DISTINCT FROM after OR was_hidden) AND is_newly_placed IS NOT TRUE),
             kept AS (
                 INSERT INTO hidden_parts SELECT $1, kind, assembly, stack, name, file, account, before, owners
                 FROM judged WHERE change = 'unreadable')

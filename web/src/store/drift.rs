@@ -44,7 +44,13 @@ impl Store {
         let incomplete =
             "(SELECT repo, path, spec -> 'accounts' AS accounts FROM assemblies LEFT JOIN sources ON name = repo
                            WHERE status = 'incomplete' AND NOT superseded AND NOT snapshot)";
+        let placeable =
+            "(SELECT placeable.*, spec -> 'accounts' AS accounts FROM placeable LEFT JOIN sources ON name = repo)";
+        let answers = "(SELECT repo, app, id, key, answer AS value FROM lookups WHERE answer IS NOT NULL)";
         Ok(Fleet {
+            placeable: rows_where(snapshot, placeable, &deployable, None).await?,
+            matches: rows_where(snapshot, "stack_matches", OF_BRANCHES, None).await?,
+            answers: rows_where(snapshot, answers, &format!("{OF_BRANCHES} ORDER BY id"), None).await?,
             incomplete: rows_where(snapshot, incomplete, OF_BRANCHES, None).await?,
             assemblies: rows_where(snapshot, "assemblies", &format!("{OF_BRANCHES} AND NOT snapshot"), None).await?,
             stacks: rows_where(snapshot, "stacks", &deployable, None).await?,
@@ -64,6 +70,7 @@ impl Store {
              DELETE FROM exports WHERE origin = 'deployed';
              DELETE FROM export_states;
              DELETE FROM edges;
+             DELETE FROM drift_causes;
              INSERT INTO unchecked SELECT holder, '.', 'the environment is unknown, because ' || failure || '. ' ||
                  coalesce('Its last good data is from ' || to_char(read_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI \"UTC\"'), 'It has never been read'), 0
              FROM environments WHERE failure IS NOT NULL",
@@ -87,6 +94,7 @@ impl Store {
             add.bind(rows).execute(&mut *transaction).await?;
         }
         copy(&mut transaction, "edges", &[&Rows::of(None, &verdict.edges)?]).await?;
+        copy(&mut transaction, "drift_causes", &[&Rows::of(None, &verdict.causes)?]).await?;
         let moved = save_cells(&mut transaction, &verdict.cells).await?;
 
         let holds = json::encode(&verdict.holds)?;

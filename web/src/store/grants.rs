@@ -22,10 +22,11 @@ impl Store {
         let (quoted, policy, schema): (String, String, String) = quoted.bind(role).fetch_one(&mut *transaction).await?;
         let mut sql = format!(
             "GRANT USAGE ON SCHEMA {schema}, graphile_worker TO {quoted};
-             GRANT SELECT ON sources, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
+             GRANT SELECT ON sources, stack_matches, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
              GRANT SELECT, INSERT, UPDATE ON repositories TO {quoted};
              GRANT SELECT (hash), INSERT ON templates TO {quoted};
-            GRANT SELECT (repo, state) ON cells TO {quoted};
+             GRANT SELECT, DELETE, INSERT (repo, app, id, location, question, key) ON lookups TO {quoted};
+             GRANT SELECT (repo, state) ON cells TO {quoted};
              GRANT SELECT, INSERT, UPDATE, DELETE ON {WRITTEN_BY_SCANS}, {} TO {quoted};",
             super::inventory::TABLES.join(", ")
         );

@@ -1,8 +1,8 @@
 //! The tables that a scan replaces for its repository.
 
-use cdkfleet_audit::RepoAudit;
 use cdkfleet_audit::live::Declared;
 use cdkfleet_audit::report::{Excerpt, Stack};
+use cdkfleet_audit::{AppCause, RepoAudit};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use sqlx::{AssertSqlSafe, PgConnection};
@@ -11,7 +11,7 @@ use super::copy::{Rows, copy};
 use super::findings::Seen;
 use super::fleet;
 
-pub const TABLES: [&str; 10] = [
+pub const TABLES: [&str; 12] = [
     "assemblies",
     "stacks",
     "resources",
@@ -22,6 +22,8 @@ pub const TABLES: [&str; 10] = [
     "removed",
     "suppressions",
     "blind_spots",
+    "placeable",
+    "causes",
 ];
 
 /// One repository's audit, ready to be sent.
@@ -47,8 +49,10 @@ struct WithDeclared<'a> {
 }
 
 impl Inventory {
-    pub fn of(repo: &str, RepoAudit { report, blind_spots, .. }: &mut RepoAudit) -> sqlx::Result<Self> {
+    pub fn of(repo: &str, audit: &mut RepoAudit) -> sqlx::Result<Self> {
+        let RepoAudit { report, blind_spots, placeable, causes, .. } = audit;
         report.sort();
+        AppCause::keep_one_of_each(causes);
         let repo = Some(repo);
         let tables = [
             Rows::of(repo, &report.assemblies)?,
@@ -61,6 +65,8 @@ impl Inventory {
             Rows::of(repo, &report.removed)?,
             Rows::of(repo, &report.suppressions)?,
             Rows::of(repo, &*blind_spots)?,
+            Rows::of(repo, &*placeable)?,
+            Rows::of(repo, &*causes)?,
         ];
         Ok(Self { tables, seen: Seen::new(&report.findings)? })
     }

@@ -13,7 +13,7 @@ use super::sources::RETIRED;
 use super::totals::refresh_totals;
 use super::users::{ChangeError, refuse_unless};
 use super::{Store, audit_log, changes, fleet, history, json, templates};
-use crate::config::RuleSet;
+use crate::config::{Repo, RuleSet};
 
 const NO_CONFIGURATION: &str = "it was last scanned with the Guard rules, accounts or [checks] of a configuration, and \
     this process has none, so findings would be closed unjudged. Name the file with --config; an empty one drops those rules";
@@ -22,6 +22,12 @@ const NO_CONFIGURATION: &str = "it was last scanned with the Guard rules, accoun
 pub struct Location {
     pub name: String,
     pub location: String,
+}
+
+impl Location {
+    pub fn of(repo: &Repo) -> Self {
+        Self { name: repo.name.clone(), location: repo.location() }
+    }
 }
 
 #[derive(Clone)]

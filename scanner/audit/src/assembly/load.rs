@@ -114,7 +114,7 @@ impl Loader {
 
     fn add_artifacts(&mut self, loaded: Loaded, queue: &mut VecDeque<Loaded>) {
         let Loaded { site, directory, manifest } = loaded;
-        let missing = manifest.missing.into_iter().map(|missing| (site.at(missing.key.span), missing.key.value));
+        let missing = manifest.missing.into_iter().map(|missing| (site.at(missing.key.span), missing));
         self.assembly.missing_context.extend(missing);
 
         let mut stacks: HashMap<String, usize> = HashMap::new();
@@ -195,6 +195,7 @@ impl Loader {
             templates: Vec::new(),
             shape: Shape::default(),
             lag: None,
+            dummy_values: None,
         });
         self.stack_templates.push(template);
 

@@ -18,6 +18,7 @@ use std::time::Duration;
 pub use tree::Shape;
 
 use crate::document::{Document, ReadError, Span, Text};
+use crate::lookups::DummyValues;
 use crate::paths::{self, Resolved};
 use crate::report::Status;
 use crate::template::{Scope, Template};
@@ -33,7 +34,9 @@ pub struct Assembly {
     pub stacks: Vec<Stack>,
     /// An asset appears once for each stack that uses it.
     pub assets: Vec<Asset>,
-    pub missing_context: Vec<(Site, String)>,
+    pub missing_context: Vec<(Site, schema::MissingContext)>,
+    /// Takes the place of `missing_context` in cdkfleet's own synthesis: why each lookup has no answer.
+    pub unanswered_lookups: Vec<String>,
     pub stray_paths: Vec<StrayPath>,
     pub unread_files: Vec<UnreadFile>,
     pub unloaded_stages: Vec<UnloadedStage>,
@@ -78,6 +81,7 @@ pub struct Stack {
     pub shape: Shape,
     /// How much older its template is than the newest, where that counts as lagging.
     pub lag: Option<Duration>,
+    pub dummy_values: Option<DummyValues>,
 }
 
 pub struct Member {
@@ -179,7 +183,8 @@ impl Assembly {
             None => format!("{} was not opened, because its path is not allowed", unread.file),
         });
         let context = self.missing_context.first().map(|_| "context lookups are missing".to_owned());
-        let causes: indexmap::IndexSet<String> = stages.chain(files).chain(context).collect();
+        let causes: indexmap::IndexSet<String> =
+            stages.chain(files).chain(context).chain(self.unanswered_lookups.iter().cloned()).collect();
         if causes.is_empty() {
             (Status::Ok, None)
         } else {

@@ -74,6 +74,8 @@ pub struct StageProperties {
 #[derive(Deserialize)]
 pub struct MissingContext {
     pub key: Text,
+    pub provider: Option<Span>,
+    pub props: Option<Span>,
 }
 
 /// Enough of a `manifest.json` to tell an assembly's from a web app's.

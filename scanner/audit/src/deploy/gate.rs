@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{Cargo, Parcel, Policy, Shipment};
 use crate::findings::{fingerprint, some_of};
 use crate::live::{Cell, CellState, Environment, Verdict};
-use crate::report::{AssemblyRow, Finding, Gate, Source, Status};
+use crate::report::{AssemblyRow, Finding, Gate, Source, Stack, Status};
 use crate::word_enum;
 
 word_enum!(Reason {
@@ -78,17 +78,21 @@ impl Ruling {
         }
     }
 
-    pub fn weigh_assembly(&mut self, row: &AssemblyRow) {
+    /// `stacks` are the recorded ones of its repository.
+    pub fn weigh_assembly(&mut self, row: &AssemblyRow, stacks: &[Stack]) {
         let faults = [
             (row.source == Source::Pushed, "was pushed from a build agent"),
-            (row.audit_only, "is audit-only, because bundling was skipped"),
+            (row.audit_only, "is audit-only, because bundling was skipped or an asset was not built"),
             (row.snapshot, "is an integration test's snapshot"),
             (row.superseded, "is superseded by a fresh synthesis"),
         ];
         for (_, fault) in faults.iter().filter(|it| it.0) {
             self.refuse(Reason::Assembly, format!("The assembly {} {fault}", row.path));
         }
-        if row.status == Status::Failed || (row.source == Source::Synthesized && row.status != Status::Ok) {
+        // Unanswered lookups are judged stack by stack, on the snapshot.
+        let lacks_only_answers =
+            stacks.iter().any(|stack| stack.assembly.as_ref() == Some(&row.path) && stack.lacks_only_answers());
+        if row.status == Status::Failed || (row.source == Source::Synthesized && !lacks_only_answers) {
             self.weigh_status(row.status, row.reason.as_deref());
         }
     }
@@ -124,6 +128,7 @@ impl Ruling {
             if let Some(policy) = self.weigh_permission(policies, &parcel.stack.repo, id, (account, region)) {
                 self.weigh_roles(parcel, policy);
             }
+            self.weigh_dummy_values(&parcel.stack, &shipment.unanswered_lookups);
             for asset in &parcel.assets {
                 let name = asset.source.file_name().unwrap_or_default().to_string_lossy();
                 if asset.stores.is_empty() || asset.cargo == Cargo::ImageCommand {
@@ -265,6 +270,16 @@ impl Ruling {
     fn weigh_status(&mut self, status: Status, reason: Option<&str>) {
         if status != Status::Ok {
             self.refuse(Reason::Assembly, format!("The assembly is {status}: {}", reason.unwrap_or_default()));
+        }
+    }
+
+    fn weigh_dummy_values(&mut self, stack: &Stack, unanswered_lookups: &[String]) {
+        let id = &stack.id;
+        if let Some(reason) = stack.reason_for_dummy_values() {
+            self.refuse(Reason::Assembly, format!("{id} may hold dummy values, because {reason}"));
+        } else if let Some(reason) = unanswered_lookups.first() {
+            let message = format!("In another environment of the app, {reason}. No dummy value was found in {id}");
+            self.raise(Concern::new(message, false));
         }
     }
 

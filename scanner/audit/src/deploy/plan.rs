@@ -25,6 +25,9 @@ pub struct Plan {
 pub struct PlanSource {
     pub assembly: String,
     pub placement: Placement,
+    /// Whether cdkfleet synthesized it, and so was the one to answer its lookups.
+    #[serde(default)]
+    pub is_synthesized: bool,
 }
 
 word_enum!(StepState {

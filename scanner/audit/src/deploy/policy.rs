@@ -28,6 +28,11 @@ impl Policy {
         all.iter().find(|it| it.account == account && it.regions.iter().any(|own| own == region))
     }
 
+    /// Whether `deploy_from` names the repository, for any of its stacks.
+    pub fn lists(&self, repo: &str) -> bool {
+        self.deploy_from.iter().any(|entry| entry.split(':').next().is_some_and(|name| name.trim() == repo))
+    }
+
     pub fn allows(&self, repo: &str, stack: &str) -> bool {
         self.deploy_from.iter().any(|entry| {
             let (name, pattern) = entry.split_once(':').unwrap_or((entry, "**"));

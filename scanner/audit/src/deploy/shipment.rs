@@ -7,16 +7,19 @@ use std::sync::Arc;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::partition;
+use super::{PlanSource, partition};
 use crate::assembly::schema::Source;
 use crate::assembly::{Assembly, Asset, Role};
 use crate::document::{Document, Text};
 use crate::live::{Declared, Target};
+use crate::lookups::mark_dummy_values;
 use crate::report::{self, Finding, Origin, Status};
 use crate::{Options, Placement, Selection, SelectionError, rules};
 
 pub struct Shipment {
+    /// It leaves out `unanswered_lookups`.
     pub status: (Status, Option<String>),
+    pub unanswered_lookups: Vec<String>,
     /// Of the chosen stacks and what they depend on.
     pub findings: Vec<Finding>,
     /// Each comes after those that it needs, unless `has_cycle`.
@@ -104,12 +107,17 @@ impl Shipment {
     pub fn load(
         repo: &str,
         root: &Path,
-        shown_as: &str,
-        placement: &Placement,
+        source: &PlanSource,
         patterns: &[String],
         options: &Options<'_>,
     ) -> Result<Self, SelectionError> {
-        let (assembly, selection) = (Assembly::load(root, shown_as, placement, &|_| false), Selection::new(patterns)?);
+        let selection = Selection::new(patterns)?;
+        let mut assembly = Assembly::load(root, &source.assembly, &source.placement, &|_| false);
+        let mut unanswered_lookups = Vec::new();
+        if source.is_synthesized {
+            mark_dummy_values(&mut assembly, &BTreeMap::new());
+            unanswered_lookups = std::mem::take(&mut assembly.unanswered_lookups);
+        }
         let (selected, status) = (selection.stacks_of(&assembly), assembly.status());
         // In an assembly that cannot be read whole, that is the answer, and not that a pattern missed.
         if status.0 == Status::Ok {
@@ -129,7 +137,7 @@ impl Shipment {
         }
         let (parcels, has_cycle) = in_order(parcels);
         let findings = rules::check_assembly(repo, &assembly, Some(&selected), options);
-        Ok(Self { status, findings, parcels, has_cycle, templates })
+        Ok(Self { status, unanswered_lookups, findings, parcels, has_cycle, templates })
     }
 }
 

@@ -64,7 +64,10 @@ fn unreplaced(now: &Report, previous: &Report, before: &AssemblyRow, heir: &Asse
             .iter()
             .any(|it| is_fresh(&it.assembly) && (it.is_same_as(stack) || (&it.assembly, &it.id) == (&new, &stack.id)))
         {
-            kept.stacks.push(stack.clone());
+            let mut stack = stack.clone();
+            // It is in doubt because it is old, whatever was known of its values then.
+            stack.declared.iter_mut().for_each(|declared| declared.dummy_values = None);
+            kept.stacks.push(stack);
         }
     }
     let is_kept =

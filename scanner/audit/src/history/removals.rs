@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Step;
 use crate::RepoAudit;
-use crate::report::{Export, Origin, Output, Party, RemovedStack, Report, Stack, may_equal};
+use crate::placement::unplaced_path;
+use crate::report::{AssemblyRow, Export, Origin, Output, Party, RemovedStack, Report, Stack, may_equal};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
@@ -32,7 +33,10 @@ impl Memory {
                 // If the app is still there, it was the configuration that stopped building this assembly.
                 None => !step.has_app_of(before, now),
             };
-            is_read && !is_snapshot(assembly) && !audit.blind_spots.iter().any(|spot| spot.covers(file, stack))
+            is_read
+                && !has_changed_place(before, stack, previous, now)
+                && !is_snapshot(assembly)
+                && !audit.blind_spots.iter().any(|spot| spot.covers(file, stack))
         };
         self.stacks.retain(|(removed, _)| !builds_stack(&removed.stack));
         self.exports.retain(|export| !builds_export(export));
@@ -91,6 +95,22 @@ impl Memory {
             }
         }
     }
+}
+
+/// Whether a stack has just been placed, or has lost its place. Its name and its exports' names may have changed with
+/// that, although nothing was removed from the code.
+fn has_changed_place(before: &AssemblyRow, stack: &str, previous: &Report, now: &Report) -> bool {
+    let is_in = |report: &Report, path: &String, id: &str| {
+        report.stacks.iter().any(|other| other.assembly.as_ref() == Some(path) && other.id == id)
+    };
+    let is_counterpart = |row: &&AssemblyRow| {
+        unplaced_path(&row.path) == unplaced_path(&before.path) && row.placement.is_some() != before.placement.is_some()
+    };
+    let has_gained_stack = |row: &AssemblyRow| {
+        let mut own = now.stacks.iter().filter(|other| other.assembly.as_ref() == Some(&row.path));
+        own.any(|other| !is_in(previous, &row.path, &other.id))
+    };
+    !is_in(now, &before.path, stack) && now.assemblies.iter().filter(is_counterpart).any(has_gained_stack)
 }
 
 impl Stack {

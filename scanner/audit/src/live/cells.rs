@@ -7,8 +7,9 @@ use super::claims::Unclaimed;
 use super::world::{Place, World};
 use super::{Comparison, Comparisons, Difference, DriftedResource, LiveStack, Member, compare_trees};
 use crate::findings::{fingerprint, some_of};
-use crate::report::Stack;
-use crate::word_enum;
+use crate::placement::{MatchState, unplaced_path};
+use crate::report::{Source, Stack};
+use crate::{Cause, CauseKind, word_enum};
 
 word_enum!(
     /// Worst first.
@@ -72,8 +73,8 @@ impl<'a> Judged<'a> {
     pub fn of(world: &'a World<'a>, stack: &'a Stack, comparisons: &Comparisons) -> Self {
         let live = world.deployed(stack);
         let compare = || {
-            world.place(&stack.account, &stack.region)?;
-            world.doubt_about(stack).map_or(Ok(()), Err)?;
+            world.place(&stack.account, &stack.region).map_err(|reason| with_candidates(world, stack, reason))?;
+            world.doubt_about_app(stack).map_or(Ok(()), Err)?;
             let Some((place, live)) = live.filter(|(_, it)| it.status != "ROLLBACK_COMPLETE") else { return Ok(None) };
             if place.family(live).iter().any(|(_, it)| it.is_changing()) {
                 return Err("it is being changed right now".to_owned());
@@ -87,7 +88,7 @@ impl<'a> Judged<'a> {
                 world.is_audit_only(stack),
                 comparisons,
             );
-            let found = found
+            let mut found = found
                 .filter(|_| !stack.declared().templates.is_empty())
                 .ok_or("its templates could not be compared; scan it again")?;
             let rivals = stack.key().and_then(|key| world.claims.get(&key)).map_or(0, Vec::len);
@@ -96,9 +97,29 @@ impl<'a> Judged<'a> {
                     "another app deploys a stack of this name here, and what is deployed is not this one".to_owned()
                 );
             }
+            name_lookups(world, stack, &mut found.differences);
             Ok(Some(found))
         };
-        Self { stack, live, comparison: compare() }
+        let comparison = compare().and_then(|comparison| {
+            // A stack that equals what is deployed is in sync, whatever was made up. Nothing else can be said of it.
+            let is_equal = comparison.as_ref().is_some_and(|found| found.differences.is_empty());
+            stack.reason_for_dummy_values().filter(|_| !is_equal).map_or(Ok(comparison), Err)
+        });
+        Self { stack, live, comparison }
+    }
+
+    /// Why it cannot be compared, unless that lies with its app, whose scan has recorded the cause.
+    pub fn cause(&self, world: &World<'_>) -> Option<Cause> {
+        let Some((account, region, _)) = self.stack.key() else {
+            let has_candidates = world.matches_of(self.stack).iter().any(|found| found.state != MatchState::Placed);
+            return Some(if has_candidates { CauseKind::PlacementUncertain } else { CauseKind::Unplaced }.into());
+        };
+        let kind = match world.places.get(&(account, region)) {
+            None => CauseKind::AccountNotConfigured,
+            Some(place) if place.environment.failure.is_some() => CauseKind::EnvironmentUnreadable,
+            Some(_) => return None,
+        };
+        Some(Cause::about(kind, &format!("{account}/{region}")))
     }
 
     pub fn differences(&self) -> &[Difference] {
@@ -131,7 +152,7 @@ impl<'a> Judged<'a> {
             .and_then(|stage| stack.id.strip_prefix(stage)?.strip_prefix('/'))
             .unwrap_or(&stack.id);
         let assembly = stack.assembly.as_deref().unwrap_or_default();
-        let app = world.assembly_of(stack).and_then(|it| it.app.as_deref()).unwrap_or(assembly);
+        let app = world.assembly_of(stack).and_then(|it| it.app.as_deref()).unwrap_or(unplaced_path(assembly));
         let [name, account, region] =
             [&stack.name, &stack.account, &stack.region].map(|it| it.as_deref().unwrap_or_default());
         Cell {
@@ -170,9 +191,17 @@ impl<'a> Judged<'a> {
                 ),
                 (comparison.is_cut_short, "there are more differences than are listed"),
                 (world.is_audit_only(self.stack), "bundling was skipped, so a change to an asset cannot be seen"),
+                (
+                    self.stack.lacks_only_answers() && !comparison.differences.is_empty(),
+                    "another stack of the app has a lookup without an answer, and a difference may come from that",
+                ),
             ];
             notes.extend(caveats.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
         }
+        let placed_by = world.matches_of(self.stack).into_iter().filter(|found| found.state == MatchState::Placed);
+        notes.extend(
+            placed_by.map(|found| format!("the code does not say where it is deployed, but {}", found.describe())),
+        );
         let detections: Vec<_> = place.family(live).into_iter().filter_map(|(_, it)| it.detection.as_ref()).collect();
         let (checked, all) =
             detections.iter().fold((0, 0), |(checked, all), it| (checked + it.checked, all + it.resources));
@@ -186,6 +215,22 @@ impl<'a> Judged<'a> {
             None => "resources have not been checked for changes by hand; `cdkfleet drift --deep` does that".to_owned(),
         });
         notes
+    }
+}
+
+fn with_candidates(world: &World<'_>, stack: &Stack, reason: String) -> String {
+    let candidates = world.matches_of(stack);
+    if stack.key().is_some() || candidates.is_empty() {
+        return reason;
+    }
+    format!("{reason}. Candidates: {}", some_of(candidates.iter().map(|found| found.describe()), "; "))
+}
+
+fn name_lookups(world: &World<'_>, stack: &Stack, differences: &mut [Difference]) {
+    let row = world.assembly_of(stack).filter(|row| row.source == Source::Synthesized);
+    let Some(app) = row.and_then(|row| row.app.as_deref()) else { return };
+    for difference in differences {
+        difference.lookup = difference.expected.as_ref().and_then(|value| world.answers.key_behind(app, stack, value));
     }
 }
 

@@ -4,6 +4,7 @@ use super::LiveStack;
 use super::world::{Doubt, Place, World};
 use crate::findings::some_of;
 use crate::paths;
+use crate::placement::StackMatch;
 use crate::report::{Origin, RemovedStack, Stack, Status, may_equal};
 
 pub struct Unclaimed<'a> {
@@ -29,6 +30,12 @@ impl<'a> World<'a> {
                 .filter(|it| it.key().is_none() && it.origin != Origin::Handwritten && is_here(it))
                 .collect();
             let removed: Vec<&RemovedStack> = self.fleet.removed.iter().filter(|it| is_here(&it.stack)).collect();
+            let matches_here: Vec<&StackMatch> = self
+                .fleet
+                .matches
+                .iter()
+                .filter(|found| (&found.account, &found.region) == (account, region))
+                .collect();
             let suspects = [false, true].map(|has_history| self.suspects(account, has_history));
             for (&name, &stack) in &place.by_name {
                 let last_built = removed.iter().copied().find(|it| it.stack.name.as_deref() == Some(name));
@@ -45,8 +52,11 @@ impl<'a> World<'a> {
                 }
                 let namesakes = unplaced.iter().filter(|it| it.name.as_deref() == Some(name));
                 let namesakes = namesakes.map(|it| format!("{}, which names no account and region", it.whereabouts()));
-                let apps: Vec<String> =
-                    namesakes.chain(suspects[usize::from(last_built.is_some())].iter().cloned()).collect();
+                let candidates = matches_here.iter().filter(|found| found.name == name).map(|found| {
+                    format!("{} in {}/{}, which names no account and region", found.stack, found.repo, found.assembly)
+                });
+                let suspects = suspects[usize::from(last_built.is_some())].iter().cloned();
+                let apps: indexmap::IndexSet<String> = namesakes.chain(candidates).chain(suspects).collect();
                 found.push(Unclaimed {
                     place,
                     stack,

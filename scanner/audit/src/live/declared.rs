@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::links::Links;
 use super::tree::Member;
 use crate::assembly::{Role, Stack};
+use crate::lookups::DummyValues;
 
 const DEFAULT_QUALIFIER: &str = "hnb659fds";
 
@@ -20,6 +21,8 @@ pub struct Declared {
     pub(crate) templates: Vec<Member>,
     pub(crate) links: Links,
     pub(crate) is_lagging: bool,
+    #[serde(default)]
+    pub(crate) dummy_values: Option<DummyValues>,
     /// Changes when any of its templates does.
     revision: String,
 }
@@ -36,6 +39,7 @@ impl Declared {
                 .requires_bootstrap_stack_version
                 .map(|it| (it, qualifier.unwrap_or(DEFAULT_QUALIFIER).to_owned())),
             is_lagging: stack.lag.is_some(),
+            dummy_values: stack.dummy_values.clone(),
             ..Self::default()
         };
         let mut hashes = String::new();

@@ -24,6 +24,9 @@ pub struct Difference {
     /// The code's value or, between two copies, the first one's. Null where it is absent.
     pub expected: Option<Value>,
     pub actual: Option<Value>,
+    /// The key of a lookup whose answer is in the code's value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lookup: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]

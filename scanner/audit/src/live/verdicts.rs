@@ -9,7 +9,9 @@ use super::cells::Judged;
 use super::claims::Unclaimed;
 use super::world::World;
 use super::{Cell, Comparisons, Difference, Edge, End, Environment, ExportState, Fleet, LiveResource};
+use crate::AppCause;
 use crate::findings::{fingerprint, some_of};
+use crate::placement::unplaced_path;
 use crate::report::{Finding, Origin, Stack, Unchecked};
 use crate::rules::{self, Rule};
 
@@ -18,6 +20,7 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     pub holds: Vec<Hold>,
     pub unchecked: Vec<Unchecked>,
+    pub causes: Vec<AppCause>,
     pub cells: Vec<Cell>,
     pub exports: Vec<ExportState>,
     pub edges: Vec<Edge>,
@@ -76,6 +79,7 @@ impl Fleet {
         rules::check_live(&case, &mut verdict);
         verdict.unchecked.sort();
         verdict.unchecked.dedup();
+        AppCause::keep_one_of_each(&mut verdict.causes);
         let mut seen = std::collections::HashSet::new();
         verdict.findings.retain(|it| seen.insert((it.repo.clone(), it.fingerprint.clone())));
         verdict
@@ -86,9 +90,13 @@ impl Verdict {
     /// A gap is recorded with the repository whose stack it is about, so that no view of that one looks complete.
     fn note_gaps(&mut self, case: &Case<'_>) {
         let mut unknown: BTreeMap<(&String, &Option<String>, &String), Vec<&str>> = BTreeMap::new();
-        for Judged { stack, comparison, .. } in &case.judged {
-            if let Err(cause) = comparison {
-                unknown.entry((&stack.repo, &stack.assembly, cause)).or_default().push(&stack.id);
+        for judged @ Judged { stack, comparison, .. } in &case.judged {
+            if let Err(reason) = comparison {
+                unknown.entry((&stack.repo, &stack.assembly, reason)).or_default().push(&stack.id);
+                let assembly = stack.assembly.as_deref().unwrap_or_default();
+                let message = format!("{} cannot be compared with AWS: {reason}", stack.id);
+                let cause = judged.cause(case.world);
+                self.causes.extend(cause.map(|cause| AppCause::new(&stack.repo, assembly, &cause, &message)));
             }
         }
         self.unchecked.extend(unknown.into_iter().map(|((repo, assembly, cause), ids)| Unchecked {
@@ -138,7 +146,7 @@ impl Verdicts<'_> {
     pub fn add(&mut self, stack: &Stack, subject: &str, message: String) -> &mut Finding {
         let (key, assembly) = (stack.key().unwrap_or_default(), stack.assembly.clone());
         // A committed assembly and a fresh one go by different paths, and their stacks are the same.
-        let app = assembly.as_deref().unwrap_or_default().trim_end_matches("[synthesized]");
+        let app = unplaced_path(assembly.as_deref().unwrap_or_default()).trim_end_matches("[synthesized]");
         let finding = self.push(&stack.repo, &stack.file, key, &format!("{app} {subject}"), message);
         (finding.stack, finding.assembly) = (Some(stack.id.clone()), assembly);
         finding

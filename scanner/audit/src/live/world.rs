@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use super::links::{Link, Links};
 use super::{Declared, Environment, LiveExport, LiveStack, Member, Pair, Target, pairs_of};
+use crate::lookups::{Answer, Answers, DummyValues};
+use crate::placement::{Placeable, StackMatch, unplaced_path};
 use crate::report::{AssemblyRow, Export, Origin, RemovedStack, Stack, Status};
 
 /// Pushed assemblies and integration tests' snapshots must be left out.
@@ -19,6 +21,9 @@ pub struct Fleet {
     /// With dummy values for its lookups, an app may build other stacks than it would with the real ones.
     pub incomplete: Vec<Doubt>,
     pub environments: Vec<Environment>,
+    pub placeable: Vec<Placeable>,
+    pub matches: Vec<StackMatch>,
+    pub answers: Vec<Answer>,
 }
 
 /// Somewhere that may hold stacks which the record does not show.
@@ -39,6 +44,9 @@ pub(crate) struct World<'a> {
     pub claims: BTreeMap<Key<'a>, Vec<&'a Stack>>,
     pub places: BTreeMap<(&'a str, &'a str), Place<'a>>,
     assemblies: HashMap<(&'a str, &'a str), &'a AssemblyRow>,
+    /// By repository and unplaced assembly.
+    matches: HashMap<(&'a str, &'a str), Vec<&'a StackMatch>>,
+    pub answers: Answers<'a>,
     pub offers: HashMap<&'a Target, Vec<(&'a Stack, &'a Link)>>,
     pub reads: HashMap<&'a Target, Vec<(&'a Stack, &'a Link)>>,
     /// Also from environments that cannot be read now, since a reader that was there probably still is.
@@ -86,6 +94,18 @@ impl Stack {
             .filter(|_| self.origin == Origin::Manifest)
     }
 
+    /// Whether nothing but unanswered lookups keeps its assembly from being whole.
+    pub fn lacks_only_answers(&self) -> bool {
+        self.declared().dummy_values.is_some()
+    }
+
+    pub(crate) fn reason_for_dummy_values(&self) -> Option<String> {
+        match &self.declared().dummy_values {
+            Some(DummyValues::Here(reason)) => Some(reason.clone()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn whereabouts(&self) -> String {
         format!("{} in {}/{}", self.id, self.repo, self.assembly.as_deref().unwrap_or_default())
     }
@@ -127,7 +147,12 @@ impl<'a> World<'a> {
         let places = fleet.environments.iter().map(|it| ((&*it.account, &*it.region), Place::new(it))).collect();
         let assemblies = fleet.assemblies.iter().map(|it| ((&*it.repo, &*it.path), it)).collect();
         let (claims, offers, reads, live_reads) = Default::default();
-        let mut world = Self { fleet, places, assemblies, claims, offers, reads, live_reads };
+        let answers = Answers::new(&fleet.answers);
+        let mut world =
+            Self { fleet, places, assemblies, matches: HashMap::new(), answers, claims, offers, reads, live_reads };
+        for found in &fleet.matches {
+            world.matches.entry((&found.repo, &found.assembly)).or_default().push(found);
+        }
         for stack in &fleet.stacks {
             stack.key().into_iter().for_each(|key| world.claims.entry(key).or_default().push(stack));
             let links = &stack.declared().links;
@@ -166,7 +191,18 @@ impl<'a> World<'a> {
     }
 
     pub fn assembly_of(&self, stack: &Stack) -> Option<&'a AssemblyRow> {
-        self.assemblies.get(&(&*stack.repo, stack.assembly.as_deref()?)).copied()
+        self.assembly(&stack.repo, stack.assembly.as_deref()?)
+    }
+
+    pub fn assembly(&self, repo: &str, path: &str) -> Option<&'a AssemblyRow> {
+        self.assemblies.get(&(repo, path)).copied()
+    }
+
+    /// For a stack that is placed, the match that placed it. For one that lacks a place, its candidates.
+    pub fn matches_of(&self, stack: &Stack) -> Vec<&'a StackMatch> {
+        let assembly = unplaced_path(stack.assembly.as_deref().unwrap_or_default());
+        let of_app = self.matches.get(&(stack.repo.as_str(), assembly)).into_iter().flatten().copied();
+        of_app.filter(|found| stack.key().map_or(found.stack == stack.id, |key| key == found.key())).collect()
     }
 
     pub fn is_audit_only(&self, stack: &Stack) -> bool {
@@ -175,10 +211,15 @@ impl<'a> World<'a> {
 
     /// Why the record of a stack may not be what its app builds today.
     pub fn doubt_about(&self, stack: &Stack) -> Option<String> {
+        self.doubt_about_app(stack).or_else(|| stack.reason_for_dummy_values())
+    }
+
+    /// The same, leaving aside any made-up values in the stack.
+    pub fn doubt_about_app(&self, stack: &Stack) -> Option<String> {
         if self.fleet.doubts.iter().any(|it| it.repo == stack.repo && it.path == ".") {
             return Some(format!("the latest scan of {} failed", stack.repo));
         }
-        match self.assembly_of(stack).filter(|it| it.status != Status::Ok) {
+        match self.assembly_of(stack).filter(|row| row.status != Status::Ok && !stack.lacks_only_answers()) {
             Some(row) => {
                 Some(format!("its app could not be read whole: {}", row.reason.as_deref().unwrap_or_default()))
             }

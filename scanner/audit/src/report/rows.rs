@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Excerpt, Gate, Origin, Severity, Source, Status};
+use crate::Placement;
 use crate::live::{Declared, Evidence, LiveState};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -22,12 +23,15 @@ pub struct AssemblyRow {
     pub app: Option<String>,
     /// Whether a fresh synthesis of the same app stands in its place. It is checked, but adds no stacks.
     pub superseded: bool,
-    /// Whether bundling was skipped, so that its assets are not the real ones.
+    /// Whether bundling was skipped or an asset was left empty, so that its assets are not the real ones.
     pub audit_only: bool,
     /// Whether dependencies were installed without a lockfile.
     pub unpinned: bool,
     /// Differs between syntheses of one app under different settings, whose stacks say nothing about each other.
     pub variant: String,
+    /// Set for an assembly that holds the stacks which were found deployed in this account, with this default region.
+    #[serde(default)]
+    pub placement: Option<Placement>,
     /// Of `aws-cdk-lib`, where the assembly says. `check` reads it only with `--resources`.
     pub cdk_version: Option<String>,
     pub owners: Vec<String>,
@@ -242,6 +246,7 @@ impl AssemblyRow {
             audit_only,
             unpinned,
             variant,
+            placement: None,
             cdk_version: None,
             owners: Vec::new(),
         }

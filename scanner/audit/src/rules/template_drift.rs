@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::export_removed_in_use::broken_offers;
 use crate::findings::some_of;
 use crate::live::Difference;
@@ -13,11 +15,14 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
         let is_reported = |difference: &Difference| matches!(&difference.path[..], [section, key, ..] if section == "Outputs" && broken.iter().any(|it| it.offer.key.as_ref() == Some(key)));
         if !differences.iter().all(is_reported) {
             let places = some_of(differences.iter().map(|it| format!("`{}`", it.place())), ", ");
-            let finding = verdicts.add(
-                it.stack,
-                "",
-                format!("The deployed template of {} differs from the code in {places}", it.stack.located()),
-            );
+            let mut message =
+                format!("The deployed template of {} differs from the code in {places}", it.stack.located());
+            let lookups: BTreeSet<&String> = differences.iter().flat_map(|difference| &difference.lookup).collect();
+            if !lookups.is_empty() {
+                let keys = some_of(lookups.iter().map(|key| format!("`{key}`")), ", ");
+                message += &format!(". The code's side holds what was looked up as {keys}");
+            }
+            let finding = verdicts.add(it.stack, "", message);
             finding.evidence_mut().differences = differences.to_vec();
         }
     }

@@ -19,6 +19,7 @@ const SCHEMA_VERSION: &str = "55.0.0";
 /// Linux allows a variable 131,072 bytes.
 const CONTEXT_VARIABLE_BYTES: usize = 120_000;
 
+#[derive(Clone)]
 pub struct App {
     pub settings: AppSettings,
     /// Where the CLI would write, relative to the repository.

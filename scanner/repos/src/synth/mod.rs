@@ -48,6 +48,7 @@ pub struct Synthesis {
     pub audit_only: Option<AuditOnly>,
     /// The account and the region that were made up, if any were.
     pub stand_in: Placement,
+    pub reads_default_environment: bool,
 }
 
 /// Why an assembly can be audited but not deployed.

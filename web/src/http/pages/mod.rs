@@ -1,6 +1,7 @@
 //! The pages. Each answers one question, worst first, and works without JavaScript.
 
 mod admin;
+mod coverage;
 mod deploys;
 mod drift;
 mod exports;
@@ -27,6 +28,8 @@ pub fn add_to(routes: &mut Routes) {
     for (path, access, handler) in [
         ("/", Access::Read, get(overview::overview)),
         ("/unchecked", Access::Read, get(overview::unchecked)),
+        ("/coverage", Access::Read, get(coverage::causes)),
+        ("/coverage/apps", Access::Read, get(coverage::apps)),
         ("/findings", Access::Read, get(findings::list)),
         ("/findings/{fingerprint}", Access::Read, get(findings::detail)),
         ("/resources", Access::Read, get(plain_lists::resources)),
@@ -44,6 +47,7 @@ pub fn add_to(routes: &mut Routes) {
         ("/repos/{repo}/scans", Access::Read, get(repos::scans)),
         ("/repos/{repo}/app", Access::Read, get(repos::app)),
         ("/repos/{repo}/stack", Access::Read, get(repos::stack)),
+        ("/lookups/refresh", auditor, post(repos::refresh_lookups)),
         ("/references", Access::Read, get(drift::references)),
         ("/drift", Access::Read, get(drift::matrix)),
         ("/drift", auditor, post(drift::start_pass)),

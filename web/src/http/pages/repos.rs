@@ -2,11 +2,16 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::Html;
-use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Stack, Unchecked};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use cdkfleet_audit::AppCause;
+use cdkfleet_audit::placement::{StackMatch, unplaced_path};
+use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Source, Stack, Unchecked};
 
+use crate::http::access::Caller;
 use crate::http::error::{Error, Result};
+use crate::http::lookups;
 use crate::http::view::{self, Shell};
+use crate::store::lookups::LookupRow;
 use crate::store::paging::{Page, Params};
 use crate::store::rows::{Job, RecordedExport, RecordedFinding, Repository, Scan, SynthesisRow};
 use crate::store::{Store, lists};
@@ -52,6 +57,9 @@ struct AppPage {
     params: Params,
     assembly: AssemblyRow,
     synthesis: Option<SynthesisRow>,
+    causes: Vec<AppCause>,
+    lookups: Vec<LookupRow>,
+    matches: Page<StackMatch>,
     stacks: Page<Stack>,
     findings: Page<RecordedFinding>,
 }
@@ -126,20 +134,40 @@ pub async fn app(
     shell: Shell,
     Path(repo): Path<String>,
     params: Params,
-) -> Result<Html<String>> {
+) -> Result<Response> {
     let path = params.get("assembly");
-    let assembly = find_assembly(&store, &repo, path).await?;
-    view::page(AppPage {
+    let Some(assembly) = find_assembly(&store, &repo, path).await? else {
+        // An address from before the app's stacks were placed still leads to them.
+        let all = store.all(&lists::ASSEMBLIES, &Params::of(&[("repo", &repo)])).await?;
+        let placed = all.iter().find(|row| unplaced_path(&row.path) == unplaced_path(path));
+        let absent = || Error::NotFound(format!("The latest scan of `{repo}` has no assembly at `{path}`."));
+        return Ok(Redirect::to(&view::app_link(&repo, &placed.ok_or_else(absent)?.path)).into_response());
+    };
+    let scope = Params::of(&[("repo", &repo), ("assembly", path)]);
+    let lookups = match assembly.app.as_ref().filter(|_| assembly.source == Source::Synthesized) {
+        Some(app) => store.all(&lists::LOOKUPS, &Params::of(&[("repo", &repo), ("app", app)])).await?,
+        None => Vec::new(),
+    };
+    let page = view::page(AppPage {
         shell,
-        assembly: assembly
-            .ok_or_else(|| Error::NotFound(format!("The latest scan of `{repo}` has no assembly at `{path}`.")))?,
+        assembly,
+        lookups,
+        causes: store.all(&lists::APP_CAUSES, &scope).await?,
+        matches: store.page(&lists::STACK_MATCHES, &scope.with("limit", "200")).await?,
         stacks: store.page(&lists::STACKS, &params.within("repo", &repo)).await?,
         synthesis: store.first(&lists::SYNTHESES, &Params::of(&[("repo", &repo), ("assembly", path)])).await?,
         findings: store
             .page(&lists::FINDINGS, &Params::of(&[("repo", &repo), ("assembly", path), ("limit", "20")]))
             .await?,
         params,
-    })
+    });
+    Ok(page?.into_response())
+}
+
+pub async fn refresh_lookups(store: State<Store>, caller: Caller, form: String) -> Result<Redirect> {
+    let fields = Params::parse(&form)?.with("csrf", "");
+    let repository_page = view::repo_link(fields.get("repo"));
+    lookups::refresh(store, caller, fields).await.map(|_| Redirect::to(&repository_page))
 }
 
 pub async fn stack(

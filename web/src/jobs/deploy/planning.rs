@@ -2,9 +2,10 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 use cdkfleet_audit::Selection;
-use cdkfleet_audit::deploy::{Family, Parcel, PlanSource, Reason, Step, StepState};
+use cdkfleet_audit::deploy::{Family, Parcel, Reason, Step, StepState};
 use cdkfleet_audit::live::{Cell, Environment, Verdict};
-use cdkfleet_audit::report::{AssemblyRow, Report, Source, Status};
+use cdkfleet_audit::placement::unplaced_path;
+use cdkfleet_audit::report::{AssemblyRow, Report, Source, Stack, Status};
 use indicatif::ProgressBar;
 
 use super::{Run, snapshot};
@@ -58,16 +59,17 @@ impl Run<'_> {
         let (context, name) = (self.context.clone(), self.deploy.request.repo.clone());
         let (repo, recorded, row) = self.recorded().await?;
         let plan = &mut self.deploy.plan;
-        plan.ruling.weigh_assembly(&row);
+        plan.ruling.weigh_assembly(&row, &recorded.stacks);
         let (true, Some(repo)) = (plan.ruling.refusals.is_empty(), repo) else { return Ok(()) };
         plan.commit =
             context.store.first(&lists::REPOSITORIES, &Params::of(&[("name", &name)])).await?.and_then(|it| it.commit);
-        plan.source = PlanSource { assembly: row.path.clone(), placement: repo.placement_of(&row) };
         let (shared, commit, own) = (context.clone(), plan.commit.clone(), row.clone());
         let frozen = tokio::task::spawn_blocking(move || {
             inspect::with_assembly(&shared, &repo, commit, &own, |it| snapshot::freeze(&shared, it))
         });
-        plan.digest = Some(frozen.await??);
+        let (digest, source) = frozen.await??;
+        plan.digest = Some(digest);
+        plan.source = source;
 
         self.thaw().await?;
         let thawed = self.thawed.clone().context("the snapshot was not opened")?;
@@ -88,10 +90,19 @@ impl Run<'_> {
 
         let mut fleet = drift::recheck(&context, &|_| false, &ProgressBar::hidden()).await?.fleet;
         context.store.save_templates(&shipment.templates).await?;
-        fleet.stacks.retain(|it| it.repo != name || !is_shipped(&it.assembly, &it.id));
+        // A stack that a placed one depends on may be recorded with another assembly of the same app.
+        let is_shipped_elsewhere = |stack: &Stack| {
+            let place = |stack: &Stack| (stack.account.clone(), stack.region.clone(), stack.name.clone());
+            stack.assembly.as_deref().map(unplaced_path) == Some(unplaced_path(&row.path))
+                && shipment.parcels.iter().any(|parcel| place(&parcel.stack) == place(stack))
+        };
+        fleet.stacks.retain(|it| it.repo != name || !(is_shipped(&it.assembly, &it.id) || is_shipped_elsewhere(it)));
         fleet.stacks.extend(shipment.parcels.iter().map(|it| it.stack.clone()));
         // The snapshot has been read whole, whatever became of the latest scan.
         fleet.doubts.retain(|it| it.repo != name);
+        for recorded in fleet.assemblies.iter_mut().filter(|other| other.repo == name && other.path == row.path) {
+            recorded.status = Status::Ok;
+        }
         let (fleet, verdict) = drift::judge(&context.store, fleet).await?;
         for parcel in &shipment.parcels {
             if let Some(cell) = self.deploy.plan.ruling.weigh_deployment(parcel, &verdict, &fleet.environments) {

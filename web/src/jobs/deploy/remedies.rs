@@ -29,7 +29,7 @@ impl Run<'_> {
         selection.require_matches()?;
         let (ruling, policies) = (&mut self.deploy.plan.ruling, context.config.policies());
         let place = |it: &Stack| [&it.account, &it.region, &it.name].map(|it| it.clone().unwrap_or_default());
-        ruling.weigh_assembly(&row);
+        ruling.weigh_assembly(&row, &recorded.stacks);
         for stack in &chosen {
             let [account, region, _] = place(stack);
             ruling.weigh_permission(&policies, &stack.repo, &stack.id, (&account, &region));

@@ -87,14 +87,8 @@ impl Run<'_> {
             let root = scratch.path().join("cdk.out");
             fs::create_dir(&root)?;
             Archive::new(file).unpack(&root)?;
-            let shipment = Shipment::load(
-                &request.repo,
-                &root,
-                &source.assembly,
-                &source.placement,
-                &request.stacks,
-                &context.config.audit_options(),
-            )?;
+            let shipment =
+                Shipment::load(&request.repo, &root, &source, &request.stacks, &context.config.audit_options())?;
             Ok(Arc::new((Thawed { scratch, root }, shipment)))
         });
         self.thawed = Some(thawed.await??);

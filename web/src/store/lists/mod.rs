@@ -4,6 +4,7 @@ mod drift;
 mod findings;
 mod inventory;
 mod operation;
+mod synthesis;
 
 use std::marker::PhantomData;
 
@@ -11,6 +12,7 @@ pub use drift::*;
 pub use findings::*;
 pub use inventory::*;
 pub use operation::*;
+pub use synthesis::*;
 
 use super::paging::{Filter, List, Sort};
 

@@ -8,7 +8,7 @@ use crate::store::filters::*;
 use crate::store::paging::{Filter, List};
 use crate::store::rows::{AuditEntry, Event, Job, Scan, SynthesisRow, Token, User};
 
-const OF_REPOSITORY: &[Filter] = facets_of_repository!("t.repo");
+pub(super) const OF_REPOSITORY: &[Filter] = facets_of_repository!("t.repo");
 
 macro_rules! count_until_next_scan {
     ($changes:literal) => {

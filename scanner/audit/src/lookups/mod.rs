@@ -1,0 +1,67 @@
+//! Context lookups: what an app asks of AWS, and what follows from an answer or from the lack of one.
+
+mod answers;
+mod dummy_values;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use answers::Answer;
+pub(crate) use answers::Answers;
+pub use dummy_values::DummyValues;
+pub(crate) use dummy_values::{mark_dummy_values, mark_stand_ins};
+
+use crate::assembly::Assembly;
+use crate::document::Span;
+use crate::{Cause, Placement};
+
+/// Starts the error that cdkfleet passes to an app for a lookup that has no answer. The key follows.
+const NO_ANSWER: &str = "cdkfleet has no answer to the lookup ";
+
+/// An entry of a manifest's `missing`. Repository code wrote all of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub key: String,
+    pub provider: String,
+    pub props: Value,
+}
+
+/// Why a question has no answer.
+#[derive(Clone, Debug)]
+pub struct LookupFailure {
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl Question {
+    /// Where the answer is to be found.
+    pub fn environment(&self) -> Placement {
+        let text = |name: &str| self.props[name].as_str().map(str::to_owned);
+        Placement { account: text("account"), region: text("region") }
+    }
+
+    /// The context value by which the CDK learns that the lookup failed.
+    ///
+    /// The CDK then puts an error on each construct that asked, which shows which stacks use the lookup.
+    pub fn error_value(&self) -> Value {
+        serde_json::json!({ "$providerError": format!("{NO_ANSWER}{}", self.key), "$dontSaveContext": true })
+    }
+}
+
+impl Assembly {
+    /// Each question once, although a Stage's manifest and its parent's both list it.
+    pub(crate) fn questions(&self) -> Vec<Question> {
+        let mut questions = indexmap::IndexMap::new();
+        for (site, missing) in &self.missing_context {
+            let part = |span: Option<Span>| -> Value {
+                span.and_then(|span| site.document.parse_part(span).ok()).unwrap_or_default()
+            };
+            questions.entry(&missing.key.value).or_insert_with(|| Question {
+                key: missing.key.value.clone(),
+                provider: part(missing.provider).as_str().unwrap_or_default().to_owned(),
+                props: part(missing.props),
+            });
+        }
+        questions.into_values().collect()
+    }
+}

@@ -1,0 +1,177 @@
+//! Synthesizes the apps of a checkout, once more for each place where they were found, and audits the results.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result};
+use cdkfleet_audit::placement::{Place, split_by_place};
+use cdkfleet_audit::report::Status;
+use cdkfleet_audit::{AppCause, CauseKind, Options, RepoAudit, Synthesized, audit_repository, find_contents, redact};
+use cdkfleet_repos::{Failure, FailureKind, STAND_IN_ACCOUNT, Synthesizer};
+use tokio::runtime::Handle;
+
+use super::apps::{choose_apps, placed_app};
+use super::rounds::{Rounds, Run};
+use super::{Built, LeftOut, State, UNREADABLE, attribute, lacked};
+use crate::config::{Mode, Repo};
+use crate::jobs::Context;
+use crate::store::rows::SynthesisRow;
+use crate::store::{Location, Results};
+
+const RAN_WITH_STAND_INS: &str = "the app does not run without an account or a region, so it was given made-up ones";
+
+/// Turns runs into rows.
+struct Auditor<'a> {
+    repo: &'a str,
+    options: &'a Options<'a>,
+    rounds: &'a Rounds<'a>,
+    lacked: Option<String>,
+}
+
+pub fn examine(
+    context: &Context,
+    repo: &Repo,
+    state: &State,
+    synthesizer: &Synthesizer<'_>,
+    left_out: LeftOut,
+) -> Result<Built> {
+    let checkout = synthesizer.checkout;
+    synthesizer.observer.report("checking the files");
+    let repo = &repo.with_team_settings(checkout)?;
+    let contents = find_contents(checkout).context(UNREADABLE)?;
+    let apps = if repo.mode == Mode::Load { Vec::new() } else { choose_apps(repo, checkout, &contents) };
+    let found = contents.apps.iter().map(|app| app.directory.clone());
+    let present: Vec<String> = found.chain(apps.iter().map(|app| app.settings.path.clone())).collect();
+    let is_accounted_for =
+        |path: &&String| repo.exclude.matches(path) || apps.iter().any(|app| app.settings.path == **path);
+    let standard = context.config.audit_options();
+    // With no trusted accounts, trust is not judged at all.
+    let stand_in = standard.trusted_accounts.first().map(|_| STAND_IN_ACCOUNT.to_owned());
+    let options = Options {
+        placements: &repo.placements(),
+        matches: Some(&state.matches),
+        synthesized: &present.iter().filter(is_accounted_for).cloned().collect::<Vec<_>>(),
+        has_own_time: &|file| repo.url.is_none() && cdkfleet_repos::has_own_time(file),
+        trusted_accounts: &standard.trusted_accounts.iter().cloned().chain(stand_in).collect::<Vec<_>>(),
+        ..standard
+    };
+    let mut audit = audit_repository(&repo.name, checkout, &options).context(UNREADABLE)?;
+    // An empty directory may be a volume that is not mounted, but a commit without apps has none.
+    audit.blind_spots.retain(|spot| {
+        repo.url.is_none() || !present.is_empty() || !contents.assemblies.is_empty() || spot.path != "."
+    });
+
+    // Each scan asks again what failed before.
+    let location = Location::of(repo);
+    Handle::current().block_on(context.store.forget_failed_lookups(&location, &BTreeMap::new()))?;
+    let mut rounds = Rounds::new(context, repo, synthesizer, state.answers.clone());
+    let mut unplaced = rounds.run(&apps)?;
+    rounds.show_who_asked(&mut unplaced)?;
+    let places: Vec<Vec<Place<'_>>> = apps.iter().map(|app| Place::all_of(&app.shown_as, &state.matches)).collect();
+    let mut placed = Vec::new();
+    for (run, places) in unplaced.iter().zip(&places) {
+        placed.push(run_in_places(&mut rounds, run, places)?);
+    }
+
+    let auditor = Auditor { repo: &repo.name, options: &options, rounds: &rounds, lacked: lacked(repo, &left_out) };
+    for ((run, places), placed) in unplaced.iter().zip(&places).zip(&placed) {
+        let path = &run.app.shown_as;
+        let of_places = places.iter().zip(placed).map(|(place, run)| (place, auditor.audit(run, path)));
+        audit.append(split_by_place(auditor.audit(run, path), of_places.collect()));
+    }
+
+    let runs: Vec<&Run> = unplaced.iter().chain(placed.iter().flatten()).collect();
+    let mut still_asked: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for run in &runs {
+        let keys = run.questions.iter().map(|question| question.key.clone());
+        still_asked.entry(run.app.settings.path.clone()).or_default().extend(keys);
+    }
+    Handle::current().block_on(context.store.forget_failed_lookups(&location, &still_asked))?;
+
+    let commit = state.head.as_ref().map(|head| head.commit.clone());
+    let syntheses = runs.iter().filter_map(|run| synthesis_row(run, &audit, &commit)).collect();
+    let failures = runs.iter().filter_map(|run| run.synthesis.failure.clone());
+    let troubles: Vec<Failure> = failures
+        .filter(|failure| failure.kind != FailureKind::Lasting)
+        .map(|failure| Failure { message: redact(&failure.message), ..failure })
+        .collect();
+    let mut lookup_failures = runs.iter().flat_map(|run| rounds.failures_of(run).into_values());
+    let may_be_answered = lookup_failures.any(|failure| may_be_answered_later(context, failure.cause.kind));
+    let is_final = troubles.is_empty() && left_out.is_empty() && !may_be_answered;
+    let inputs = is_final.then(|| state.inputs_with(&rounds.answers));
+    for (path, reason) in left_out {
+        audit.append(RepoAudit::unchecked(&repo.name, &path, reason));
+    }
+    attribute(&mut audit, repo, checkout)?;
+    Ok(Built { results: Results { audit, commit, inputs, apps: present, syntheses, pushed: None }, troubles })
+}
+
+/// One run for each place, in their order.
+fn run_in_places(rounds: &mut Rounds<'_>, unplaced: &Run, places: &[Place<'_>]) -> Result<Vec<Run>> {
+    let apps: Vec<_> = places.iter().map(|place| placed_app(&unplaced.app, place)).collect();
+    let same_as_unplaced = || apps.iter().map(|app| Run { app: app.clone(), ..unplaced.clone() }).collect();
+    // Which stacks belong where cannot be told without the unplaced run, so its failure is every place's.
+    if apps.is_empty() || unplaced.synthesis.failure.is_some() {
+        return Ok(same_as_unplaced());
+    }
+    let mut runs = rounds.run(&apps[..1])?;
+    if runs[0].digest == unplaced.digest && !unplaced.synthesis.reads_default_environment {
+        return Ok(same_as_unplaced());
+    }
+    runs.extend(rounds.run(&apps[1..])?);
+    rounds.show_who_asked(&mut runs)?;
+    Ok(runs)
+}
+
+/// Whether the same commit and configuration could get an answer next time.
+fn may_be_answered_later(context: &Context, kind: CauseKind) -> bool {
+    match kind {
+        CauseKind::Unplaced => false,
+        // Another worker decides these by its own configuration, whose changes this one does not see.
+        CauseKind::AccountNotConfigured | CauseKind::LookupNotAllowed => !context.reads_aws(),
+        _ => true,
+    }
+}
+
+impl Auditor<'_> {
+    /// `path` is that of the app's unplaced assembly.
+    fn audit(&self, run: &Run, path: &str) -> RepoAudit {
+        let Run { app, synthesis, .. } = run;
+        let synthesized = Synthesized {
+            app: app.settings.path.clone(),
+            shown_as: path.to_owned(),
+            placement: app.settings.placement(),
+            variant: app.settings.variant(),
+            lacked: self.lacked.clone(),
+            unpinned: synthesis.is_unpinned,
+            unbundled_in: synthesis.audit_only.as_ref().map(|audit_only| audit_only.sources.clone()),
+            stand_in: synthesis.stand_in.clone(),
+            reads_default_environment: synthesis.reads_default_environment,
+            lookup_failures: self.rounds.failures_of(run),
+        };
+        if let Some(failure) = &synthesis.failure {
+            return synthesized.failed(self.repo, &failure.cause, &redact(&failure.message));
+        }
+        let mut audit = synthesized.audit(self.repo, &synthesis.assembly, self.options);
+        if let Some(audit_only) = &synthesis.audit_only {
+            audit.causes.push(AppCause::new(self.repo, path, &audit_only.cause, &audit_only.message));
+        }
+        if !audit.placeable.is_empty() && synthesis.stand_in != Default::default() {
+            audit.causes.push(AppCause::new(self.repo, path, &CauseKind::Unplaced.into(), RAN_WITH_STAND_INS));
+        }
+        audit
+    }
+}
+
+/// None for a run whose stacks have all gone to other assemblies.
+fn synthesis_row(run: &Run, audit: &RepoAudit, commit: &Option<String>) -> Option<SynthesisRow> {
+    let assembly = audit.report.assemblies.iter().find(|row| row.path == run.app.shown_as)?;
+    Some(SynthesisRow {
+        repo: assembly.repo.clone(),
+        assembly: assembly.path.clone(),
+        commit: commit.clone(),
+        last_whole: commit.clone().filter(|_| assembly.status == Status::Ok),
+        failure: run.synthesis.failure.as_ref().map(|failure| redact(&failure.message)),
+        log: redact(&run.synthesis.log),
+        versions: run.synthesis.versions.clone(),
+    })
+}
