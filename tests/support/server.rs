@@ -151,8 +151,10 @@ impl Server {
         let mut pages = vec![("/".to_owned(), self.page("/"))];
         let mut next = 0;
         while let Some((_, html)) = pages.get(next).cloned() {
-            for link in
-                html.split("href=\"").skip(1).map(|rest| rest.split(['"']).next().unwrap().replace("&#38;", "&"))
+            for link in html
+                .split("href=\"")
+                .skip(1)
+                .map(|rest| rest.split(['"']).next().unwrap().replace("&#38;", "&").replace("&amp;", "&"))
             {
                 let path = link.split('#').next().unwrap();
                 if path.starts_with('/') && pages.iter().all(|(seen, _)| seen != path) {

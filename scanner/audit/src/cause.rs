@@ -103,6 +103,10 @@ impl AppCause {
 }
 
 impl CauseKind {
+    pub fn all() -> impl Iterator<Item = Self> {
+        <Self as strum::IntoEnumIterator>::iter()
+    }
+
     /// Whether one change, about the subject, fixes every app that has the cause.
     fn is_fixed_by_subject(self) -> bool {
         matches!(
