@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures a release build against the parse baseline. Usage: bench.py BINARY [BENCHMARK...]"""
+"""Measures a release build against its baselines. Usage: bench.py BINARY [BENCHMARK...]"""
 
 import json
 import os
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import bench_aws
 import bench_scale
+import bench_synthesis
 
 ACCEPTANCE = Path(os.environ.get("ACCEPTANCE", Path(__file__).resolve().parents[2] / "shared/acceptance"))
 
@@ -57,6 +58,8 @@ def hyperfine(commands: Sequence[Command], results: Path) -> list[float]:
 
 def make_fleet(scratch: Path, size: int) -> Path:
     fleet = scratch / f"fleet-{size}"
+    if not (ACCEPTANCE / "make_fleet.py").exists():
+        sys.exit(f"{ACCEPTANCE} has no make_fleet.py; set ACCEPTANCE to the acceptance suite's directory")
     if not fleet.exists():
         run([sys.executable, ACCEPTANCE / "make_fleet.py", fleet, str(size)])
     return fleet
@@ -146,11 +149,15 @@ def drift(binary: Path, scratch: Path) -> None:
         calls.clear()
 
 
-BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {it.__name__: it for it in (check, scan, rescan, drift, lists)}
+def monorepo(binary: Path, scratch: Path) -> None:
+    bench_synthesis.compare(binary, scratch / "monorepo", rounds=int(os.environ.get("ROUNDS", "3")))
+
+
+BENCHMARKS: dict[str, Callable[[Path, Path], None]] = {
+    benchmark.__name__: benchmark for benchmark in (check, scan, rescan, monorepo, drift, lists)
+}
 
 if __name__ == "__main__":
-    if not (ACCEPTANCE / "make_fleet.py").exists():
-        sys.exit(f"{ACCEPTANCE} has no make_fleet.py; set ACCEPTANCE to the acceptance suite's directory")
     os.environ.pop("DATABASE_URL", None)
     os.environ.update(AWS_ENDPOINT_URL="http://127.0.0.1:1", AWS_EC2_METADATA_DISABLED="true")
     with tempfile.TemporaryDirectory() as directory:

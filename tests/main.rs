@@ -18,6 +18,7 @@ mod discovery;
 mod docs;
 mod drift;
 mod drift_emulator;
+mod fallbacks;
 mod faults;
 mod formats;
 mod history;

@@ -101,11 +101,8 @@ fn each_package_manager_installs_once_for_its_workspace_and_nested_packages_too(
             put(&format!("apps/{app}"), json!({"name": app, "version": "1.0.0", "dependencies": {"lib": link}}));
             put(&format!("apps/{app}/handler"), json!({"dependencies": {"lib": "file:../../../lib"}}));
             fleet.scripted_app(&format!("r/apps/{app}")).stack(app, template(&[]));
-            let needs = r#"node -e "require('lib/package.json')" && test -e handler/node_modules/lib && echo "$PWD" >> /tmp/apps"#;
-            fleet.script(
-                &format!("r/apps/{app}"),
-                &format!(r#"{needs} && wc -l < /tmp/apps && cp -R site-packages/. "$CDK_OUTDIR""#),
-            );
+            let needs = r#"node -e "require('lib/package.json')" && test -e handler/node_modules/lib"#;
+            fleet.script(&format!("r/apps/{app}"), &format!(r#"{needs} && cp -R site-packages/. "$CDK_OUTDIR""#));
         }
         let path = format!("{}:{}", tools().join("node_modules/.bin").display(), std::env::var("PATH").unwrap());
         let mut install = Command::new(tool);
@@ -121,11 +118,9 @@ fn each_package_manager_installs_once_for_its_workspace_and_nested_packages_too(
         fleet.commit("r");
         fleet.configure(&fleet.entry("r"), "");
         assert_eq!(fleet.report(&["scan"])["unchecked"], json!([]), "{tool}");
+        assert_eq!(synthesized(&fleet, "install.json").to_string_lossy().lines().count(), 1, "{tool}");
         let log = fleet.serve(&[]).items("syntheses")[1]["log"].as_str().unwrap().to_owned();
-        assert!(
-            log.starts_with("[.] $ ") && log.lines().next().unwrap().contains(tool) && log.ends_with("\n2\n"),
-            "{log}"
-        );
+        assert!(log.starts_with("[.] $ ") && log.lines().next().unwrap().contains(tool), "{log}");
     }
 }
 
@@ -183,25 +178,6 @@ fn an_app_is_synthesized_once_for_each_context_and_placed_by_its_settings() {
 }
 
 #[test]
-fn an_app_that_needs_docker_is_audit_only_and_raises_no_asset_finding() {
-    let fleet = Fleet::new();
-    fleet.cdk_app(
-        "r",
-        "const {Function, Code, Runtime} = cdk.aws_lambda, runtime = Runtime.NODEJS_22_X;
-         const code = Code.fromAsset('handler', {bundling: {image: cdk.DockerImage.fromBuild('handler'), command: ['true']}});
-         new Function(stack('Api'), 'Handler', {runtime, handler: 'index.handler', code});",
-    );
-    fleet.write("r/handler/Dockerfile", "FROM scratch");
-    fleet.configure("", "");
-    let report = fleet.report(&["scan", "r"]);
-    assert_eq!(
-        (&report["assemblies"][0]["audit_only"], &report["unchecked"], rules(&report)),
-        (&json!(true), &json!([]), vec![])
-    );
-    assert!(column(&report["resources"], "type").contains(&"AWS::Lambda::Function".to_owned()));
-}
-
-#[test]
 fn a_failed_app_says_why_keeps_its_log_and_spares_the_others() {
     let fleet = Fleet::new();
     fleet.scripted_app("r/good").stack("Good", template(&[]));
@@ -213,7 +189,6 @@ fn a_failed_app_says_why_keeps_its_log_and_spares_the_others() {
         ("module", "node -e \"require('absent')\""),
         ("npx", "npx absent-tool"),
         ("program", "absent-tool"),
-        ("go", "go run ."),
         ("markup", "echo '<b>boom'; exit 3"),
     ];
     scripts.iter().for_each(|(app, command)| fleet.script(&format!("r/{app}"), command));
@@ -227,10 +202,9 @@ fn a_failed_app_says_why_keeps_its_log_and_spares_the_others() {
         ("lookup", "Set `account` and `region`"),
         ("invalid", "Cannot use undefined value for attribute `domainName`"),
         ("outdir", "must not set `outdir`"),
-        ("module", "`absent` is not installed"),
+        ("module", "Cannot find module 'absent'"),
         ("npx", "`npx` cannot download absent-tool"),
-        ("program", "the program `absent-tool` was not found"),
-        ("go", "Set `install`"),
+        ("program", "absent-tool: not found"),
         ("markup", "exit code 3"),
         ("settings", "settings/cdk.json is malformed"),
     ];

@@ -32,14 +32,38 @@ pub fn copy_sources(from: &Path, to: &Path, skipped: &[PathBuf], is_clone: bool)
     for entry in sources(from, skipped, is_clone) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        match entry.file_type() {
-            kind if kind.is_dir() => fs::create_dir(target)?,
-            kind if kind.is_symlink() => symlink(fs::read_link(entry.path())?, target)?,
-            kind if kind.is_file() => drop(fs::copy(entry.path(), target)?),
-            _ => {}
-        }
+        copy_entry(&entry, &target)?;
     }
     Ok(())
+}
+
+/// Copies all of `layer` into `to` as an overlay would show it: directories are merged, and all else is replaced.
+pub fn copy_over(layer: &Path, to: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(layer).min_depth(1) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(layer).map_err(io::Error::other)?);
+        match target.symlink_metadata() {
+            Ok(existing) if existing.is_dir() && entry.file_type().is_dir() => continue,
+            Ok(_) => remove_entry(&target)?,
+            Err(_) => {}
+        }
+        copy_entry(&entry, &target)?;
+    }
+    Ok(())
+}
+
+fn copy_entry(entry: &DirEntry, target: &Path) -> io::Result<()> {
+    match entry.file_type() {
+        kind if kind.is_dir() => fs::create_dir(target),
+        kind if kind.is_symlink() => symlink(fs::read_link(entry.path())?, target),
+        kind if kind.is_file() => fs::copy(entry.path(), target).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// Removes a file, a link or a tree, if it is there.
+pub fn remove_entry(path: &Path) -> io::Result<()> {
+    fs::remove_file(path).or_else(|_| remove_tree(path))
 }
 
 /// Changes whenever what `copy_sources` would copy does.
@@ -48,9 +72,9 @@ pub fn sources_digest(root: &Path) -> io::Result<String> {
     for entry in sources(root, &[], false) {
         let entry = entry?;
         hasher.update(entry.path().as_os_str().as_encoded_bytes());
-        let it = entry.metadata()?;
-        if !it.is_dir() {
-            hasher.update(format!("\0{} {} {} {}\0", it.len(), it.mode(), it.ctime(), it.ctime_nsec()));
+        let file = entry.metadata()?;
+        if !file.is_dir() {
+            hasher.update(format!("\0{} {} {} {}\0", file.len(), file.mode(), file.ctime(), file.ctime_nsec()));
         }
     }
     Ok(hex::encode(hasher.finalize()))
@@ -65,7 +89,8 @@ pub fn remove_tree(root: &Path) -> io::Result<()> {
             while let Some(directory) = pending.pop() {
                 fs::set_permissions(&directory, Permissions::from_mode(0o700))?;
                 let entries = fs::read_dir(directory)?.flatten();
-                pending.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
+                let directories = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                pending.extend(directories.map(|entry| entry.path()));
             }
             fs::remove_dir_all(root)
         }

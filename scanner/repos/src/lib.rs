@@ -18,14 +18,14 @@ mod web;
 
 pub use app_settings::AppSettings;
 pub use diagnosis::{Failure, FailureKind};
-pub use files::{digest, remove_tree, sources_digest};
+pub use files::{digest, remove_entry, remove_tree, sources_digest};
 pub use forge::{Forge, ForgeKind};
 pub use git::{
     Credential, Credentials, GitUrl, Head, Mirror, Remote, Revision, has_own_time, head_of, is_safe_for_secrets,
     source_link_of, without_secrets,
 };
 pub use patterns::Patterns;
-pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, lower_priority, run_as_init};
+pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, TRACEE_COMMAND, lower_priority, run_as_init, run_as_tracee};
 pub use synth::{
     App, AuditOnly, Memo, Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION, Synthesis, Synthesizer, is_runnable,
 };

@@ -103,7 +103,15 @@ enum Command {
     #[command(name = cluster::KEEPER_COMMAND, hide = true)]
     KeepDatabase { directory: PathBuf },
     #[command(name = cdkfleet_repos::INIT_COMMAND, hide = true)]
-    SandboxInit { processes: u64, disk: u64, words: Vec<String> },
+    SandboxInit {
+        #[arg(long)]
+        trace: bool,
+        processes: u64,
+        disk: u64,
+        words: Vec<String>,
+    },
+    #[command(name = cdkfleet_repos::TRACEE_COMMAND, hide = true)]
+    SandboxTracee { words: Vec<String> },
 }
 
 pub fn run() -> ExitCode {
@@ -129,9 +137,10 @@ pub fn run() -> ExitCode {
         Command::GrantScanning { role } => {
             block_on(global.with_store(async |store| Ok(store.grant_scanning(&actor(), &role).await?)))
         }
-        Command::SandboxInit { processes, disk, words } => {
-            cdkfleet_repos::run_as_init(processes, disk, &words).map(ExitCode::from)
+        Command::SandboxInit { trace, processes, disk, words } => {
+            cdkfleet_repos::run_as_init(processes, disk, trace, &words).map(ExitCode::from)
         }
+        Command::SandboxTracee { words } => Err(cdkfleet_repos::run_as_tracee(&words)),
         Command::Explain(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -147,7 +156,7 @@ pub fn run() -> ExitCode {
 }
 
 fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
-    // Checking gives way to the dashboard and the database. On Linux, each thread has a priority of its own.
+    // Checking has a lower priority than the dashboard and the database. On Linux, each thread has a priority of its own.
     rayon::ThreadPoolBuilder::new().start_handler(|_| cdkfleet_repos::lower_priority()).build_global()?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command);

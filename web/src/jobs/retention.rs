@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use cdkfleet_repos::remove_tree;
+use cdkfleet_repos::remove_entry;
 
 use super::Context;
 
@@ -32,22 +32,25 @@ pub async fn expire_files(Context { store, config, data_dir, .. }: &Context) -> 
         && let Ok(in_use) = store.snapshots_in_use().await
     {
         expired.extend(
-            snapshots.into_iter().filter(|file| !in_use.iter().any(|it| file.file_stem() == Some(it.as_ref()))),
+            snapshots.into_iter().filter(|file| !in_use.iter().any(|name| file.file_stem() == Some(name.as_ref()))),
         );
     }
     let homes = older(&data_dir.join("repos"), lifetime);
     let removed = tokio::task::spawn_blocking(move || {
-        expired.iter().try_for_each(|it| remove(it))?;
-        homes.iter().try_for_each(|it| empty_unless_busy(it))
+        expired.iter().try_for_each(|path| remove_entry(path))?;
+        homes.iter().try_for_each(|home| empty_unless_busy(home))
     });
     Ok(removed.await??)
 }
 
 fn older(directory: &Path, lifetime: Duration) -> Vec<PathBuf> {
     let is_old = |entry: &fs::DirEntry| {
-        entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age > lifetime))
+        entry
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > lifetime))
     };
-    fs::read_dir(directory).into_iter().flatten().flatten().filter(is_old).map(|it| it.path()).collect()
+    fs::read_dir(directory).into_iter().flatten().flatten().filter(is_old).map(|entry| entry.path()).collect()
 }
 
 /// The directory itself stays, because it is what a scan locks.
@@ -56,9 +59,5 @@ fn empty_unless_busy(home: &Path) -> io::Result<()> {
     if lock.try_lock().is_err() {
         return Ok(());
     }
-    fs::read_dir(home)?.try_for_each(|entry| remove(&entry?.path()))
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path).or_else(|_| remove_tree(path))
+    fs::read_dir(home)?.try_for_each(|entry| remove_entry(&entry?.path()))
 }

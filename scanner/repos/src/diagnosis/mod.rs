@@ -145,10 +145,6 @@ fn followed_by(sentence: &str, next: &str) -> String {
     }
 }
 
-pub(crate) fn could_not_bundle(finished: &Finished) -> bool {
-    [NO_DOCKER, "Failed to bundle asset"].iter().any(|sign| finished.log.contains(sign))
-}
-
 #[cfg(test)]
 fn failed_with(log: &str) -> Finished {
     Finished { ending: Ending::Exited(1), log: log.to_owned(), refusals: Vec::new() }

@@ -1,6 +1,7 @@
-//! The directories in which one workspace is installed and synthesized, and the commands that run there.
+//! The directories in which a workspace is installed or an app is synthesized, and the commands that run there.
 
-use std::fs::{self, Permissions};
+use std::collections::BTreeMap;
+use std::fs::{self, File, Permissions};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -9,14 +10,18 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
+use super::bubblewrap::{self, Overlay, Writable};
 use super::watch::{Ending, Watch, bytes_in};
-use super::{Sandbox, bubblewrap};
+use super::{Sandbox, Trace};
+use crate::files::copy_over;
 use crate::network::{Connection, Refusal};
 use crate::{Observer, remove_tree, without_secrets};
 
-/// Each directory of a room, and where the sandbox sees it.
+pub(crate) const REPO_INSIDE: &str = "/repo";
+pub(crate) const HOME_INSIDE: &str = "/home/build";
+/// Each directory's name, and where the sandbox sees it.
 const WRITABLE: [(&str, &str); 5] =
-    [("repo", "/repo"), ("out", "/out"), ("home", "/home/build"), ("tmp", "/tmp"), ("shm", "/dev/shm")];
+    [("repo", REPO_INSIDE), ("out", "/out"), ("home", HOME_INSIDE), ("tmp", "/tmp"), ("shm", "/dev/shm")];
 const GIVEN: (&str, &str) = ("given", "/run/given");
 const ETC: [(&str, &str); 3] = [
     ("/etc/passwd", "build:x:1000:1000::/home/build:/bin/sh\n"),
@@ -49,8 +54,9 @@ pub struct Finished {
 pub struct SandboxDir<'a> {
     pub(super) sandbox: &'a Sandbox,
     directory: PathBuf,
-    /// Downloads that outlast the room. Each repository has its own.
+    /// Downloads, which outlast the directory. Each repository has its own, and only online steps see it.
     cache: PathBuf,
+    overlays: BTreeMap<&'static str, Overlay>,
 }
 
 impl<'a> SandboxDir<'a> {
@@ -59,14 +65,43 @@ impl<'a> SandboxDir<'a> {
         if bytes_in(cache) > sandbox.settings.disk.as_u64() / 2 {
             remove_tree(cache)?;
         }
-        let room = Self { sandbox, directory: directory.to_owned(), cache: cache.to_owned() };
-        WRITABLE.iter().chain([&GIVEN]).try_for_each(|(name, _)| fs::create_dir_all(room.outside(name)))?;
+        let overlays = BTreeMap::new();
+        let created = Self { sandbox, directory: directory.to_owned(), cache: cache.to_owned(), overlays };
+        remove_tree(&created.overlay_work())?;
+        for (name, _) in WRITABLE.iter().chain([&GIVEN]) {
+            fs::create_dir_all(created.outside(name))?;
+        }
         fs::create_dir_all(cache)?;
-        ETC.iter().try_for_each(|(path, text)| room.give(&path["/etc/".len()..], text).map(drop))?;
-        Ok(room)
+        for (path, text) in ETC {
+            created.give(&path["/etc/".len()..], text)?;
+        }
+        Ok(created)
     }
 
-    /// One of the room's directories, as this process sees it.
+    /// One whose steps download nothing.
+    pub fn offline(sandbox: &'a Sandbox, directory: &Path) -> Result<Self> {
+        Self::new(sandbox, directory, &directory.join("cache"))
+    }
+
+    /// Shows `layers` in the directory `name` without copying them. Needs `Sandbox::has_overlays`.
+    pub fn overlay(&mut self, name: &'static str, layers: Vec<PathBuf>) -> Result<()> {
+        let work = self.overlay_work().join(name);
+        fs::create_dir_all(&work)?;
+        self.overlays.insert(name, Overlay { layers, work });
+        Ok(())
+    }
+
+    /// Copies `layer` into the directory `name`.
+    pub fn copy_in(&self, name: &str, layer: &Path) -> Result<()> {
+        copy_over(layer, &self.outside(name)).context("cannot copy files into the sandbox")
+    }
+
+    /// The kernel makes this unreadable, so it lies beside the directory whose size is watched.
+    fn overlay_work(&self) -> PathBuf {
+        self.directory.with_added_extension("work")
+    }
+
+    /// One of the directories, as this process sees it. Under an overlay it holds only what commands wrote.
     pub fn outside(&self, name: &str) -> PathBuf {
         self.directory.join(name)
     }
@@ -84,19 +119,34 @@ impl<'a> SandboxDir<'a> {
     /// Hands commands a file that they can read and run but not change, and returns their path to it.
     pub fn give(&self, name: &str, text: &str) -> Result<String> {
         let file = self.outside(GIVEN.0).join(name);
+        file.parent().map(fs::create_dir_all).transpose()?;
         fs::write(&file, text)?;
         fs::set_permissions(file, Permissions::from_mode(0o755))?;
         Ok(self.inside(GIVEN.0).join(name).display().to_string())
     }
 
     pub fn run(&self, step: &Step, observer: &dyn Observer) -> Result<Finished> {
+        self.run_with(step, observer, None)
+    }
+
+    /// Also returns the paths that the step used, if all of them are known.
+    pub fn run_traced(&self, step: &Step, observer: &dyn Observer) -> Result<(Finished, Option<Trace>)> {
+        let trace_file = tempfile::tempfile_in(&self.directory)?;
+        let finished = self.run_with(step, observer, Some(&trace_file))?;
+        Ok((finished, Trace::read(trace_file)))
+    }
+
+    fn run_with(&self, step: &Step, observer: &dyn Observer, trace_file: Option<&File>) -> Result<Finished> {
         let settings = &self.sandbox.settings;
         let connection = step.is_online.then(|| self.sandbox.network.connect(&self.directory)).transpose()?;
-        let mut command = self.shell(step, connection.as_ref())?;
+        // Without a sandbox there is no init to do the tracing.
+        let trace_file = trace_file.filter(|_| settings.enabled);
+        let mut command = self.shell(step, connection.as_ref(), trace_file.is_some())?;
         let env = super::environment::environment(self.sandbox.toolchains(), settings, step, |name| self.inside(name))?;
         command.env_clear().envs(connection.iter().flat_map(Connection::environment)).envs(env);
         let mut log = tempfile::tempfile_in(&self.directory)?;
-        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
+        let stdin = trace_file.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        command.stdin(stdin).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
         let watch = Watch { limits: settings, directories: [&self.directory, &self.cache], log: &log, observer };
         let ending = watch.run(command).context("cannot run a shell")?;
 
@@ -112,17 +162,21 @@ impl<'a> SandboxDir<'a> {
         })
     }
 
-    fn shell(&self, step: &Step, connection: Option<&Connection>) -> Result<Command> {
+    fn shell(&self, step: &Step, connection: Option<&Connection>, is_traced: bool) -> Result<Command> {
         let directory = self.inside("repo").join(&step.directory);
         let mut command;
         if self.sandbox.settings.enabled {
-            let writable = WRITABLE.iter().map(|&(name, path)| (self.outside(name), path));
-            let writable: Vec<_> = writable.chain([(self.cache.clone(), "/cache")]).collect();
+            let mount =
+                |(name, inside)| Writable { outside: self.outside(name), inside, overlay: self.overlays.get(name) };
+            let mut writable = Vec::from(WRITABLE.map(mount));
+            if step.is_online {
+                writable.push(Writable { outside: self.cache.clone(), inside: "/cache", overlay: None });
+            }
             let mut read_only =
                 ETC.map(|(path, _)| (self.outside(GIVEN.0).join(&path["/etc/".len()..]), path)).to_vec();
             read_only.push((self.outside(GIVEN.0), GIVEN.1));
             read_only.extend(connection.into_iter().flat_map(Connection::mounts));
-            command = bubblewrap::command(self.sandbox, &writable, &read_only, &directory)?;
+            command = bubblewrap::command(self.sandbox, &writable, &read_only, &directory, is_traced)?;
             command.arg("/bin/sh");
         } else {
             command = Command::new("/bin/sh");
@@ -136,5 +190,6 @@ impl<'a> SandboxDir<'a> {
 impl Drop for SandboxDir<'_> {
     fn drop(&mut self) {
         let _ = remove_tree(&self.directory);
+        let _ = remove_tree(&self.overlay_work());
     }
 }

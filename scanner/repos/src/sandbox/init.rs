@@ -1,11 +1,15 @@
 //! Process 1 inside the sandbox. It sets limits, relays a local port to the proxy's socket, and reaps orphans.
 
-use std::process::Command;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, wait};
+use rustix::process::{Pid, Resource, Rlimit, WaitOptions, WaitStatus, getrlimit, setrlimit, wait};
+
+use super::tracer::{self, Tracer};
 
 pub const INIT_COMMAND: &str = "sandbox-init";
+pub const TRACEE_COMMAND: &str = "sandbox-tracee";
 /// The kernel counts threads against its limit, and Node starts about a dozen.
 const THREADS_PER_PROCESS: u64 = 16;
 
@@ -17,7 +21,9 @@ pub fn lower_priority() {
 }
 
 /// Runs `words` and returns its exit code.
-pub fn run_as_init(processes: u64, disk: u64, words: &[String]) -> Result<u8> {
+///
+/// A trace is written to this process's standard input, which is a file that the command cannot reach.
+pub fn run_as_init(processes: u64, disk: u64, is_traced: bool, words: &[String]) -> Result<u8> {
     for (resource, limit) in
         [(Resource::Nproc, processes.saturating_mul(THREADS_PER_PROCESS)), (Resource::Fsize, disk), (Resource::Core, 0)]
     {
@@ -31,13 +37,45 @@ pub fn run_as_init(processes: u64, disk: u64, words: &[String]) -> Result<u8> {
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
 
     crate::network::relay_to_proxy()?;
-    let (program, arguments) = words.split_first().context("no command was given")?;
-    let child = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
+    let mut command = if is_traced { tracee_command(words)? } else { command_of(words)? };
+    let child = Pid::from_child(&command.stdin(Stdio::null()).spawn()?);
+    let mut tracer = Tracer::default();
     loop {
-        if let Some((_, status)) = wait(WaitOptions::empty())?.filter(|(pid, _)| *pid == child) {
-            return Ok(
-                status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-            );
+        let Some((process, status)) = wait(WaitOptions::empty())? else { continue };
+        if status.stopped() {
+            tracer.resume(process, status);
+        } else if process == child {
+            if let Some(trace) = tracer.finish() {
+                trace.write_to_stdin()?;
+            }
+            return Ok(exit_code(status));
         }
     }
+}
+
+/// Asks the init to trace this process, and replaces it with `words`. Returns only if that fails.
+pub fn run_as_tracee(words: &[String]) -> anyhow::Error {
+    tracer::ask_to_be_traced();
+    match command_of(words) {
+        Ok(mut command) => command.exec().into(),
+        Err(error) => error,
+    }
+}
+
+fn command_of(words: &[String]) -> Result<Command> {
+    let (program, arguments) = words.split_first().context("no command was given")?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    Ok(command)
+}
+
+fn tracee_command(words: &[String]) -> Result<Command> {
+    let mut command = Command::new(super::bubblewrap::OWN_PROGRAM);
+    command.args([TRACEE_COMMAND, "--"]).args(words);
+    Ok(command)
+}
+
+fn exit_code(status: WaitStatus) -> u8 {
+    let of_signal = status.terminating_signal().map(|signal| 128 + signal);
+    status.exit_status().or(of_signal).unwrap_or(1) as u8
 }

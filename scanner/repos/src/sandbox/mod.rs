@@ -5,6 +5,12 @@ mod directory;
 mod environment;
 mod init;
 mod settings;
+mod trace;
+#[cfg_attr(
+    not(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_tracer.rs"
+)]
+mod tracer;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -13,9 +19,12 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail};
 
 pub use directory::{Finished, SandboxDir, Step};
-pub use init::{INIT_COMMAND, lower_priority, run_as_init};
+pub(crate) use directory::{HOME_INSIDE, REPO_INSIDE};
+pub use init::{INIT_COMMAND, TRACEE_COMMAND, lower_priority, run_as_init, run_as_tracee};
 pub use settings::SandboxSettings;
+pub use trace::{Access, Trace};
 pub use watch::Ending;
+pub(crate) use watch::bytes_in;
 
 use crate::network::Network;
 use crate::toolchains::Toolchains;
@@ -30,12 +39,20 @@ pub struct Sandbox {
     network: Network,
     toolchains: OnceLock<Toolchains>,
     is_proven: OnceLock<()>,
+    has_overlays: OnceLock<bool>,
 }
 
 impl Sandbox {
     pub fn new(settings: SandboxSettings, network: Network, hidden: Vec<PathBuf>) -> Self {
         let hidden = hidden.into_iter().chain(std::env::home_dir()).collect();
-        Self { settings, hidden, network, toolchains: OnceLock::new(), is_proven: OnceLock::new() }
+        Self {
+            settings,
+            hidden,
+            network,
+            toolchains: OnceLock::new(),
+            is_proven: OnceLock::new(),
+            has_overlays: OnceLock::new(),
+        }
     }
 
     /// Fails, with instructions, unless a command can be run. `scratch` is a directory to use and remove.
@@ -49,11 +66,26 @@ impl Sandbox {
         Ok(())
     }
 
+    /// Whether bubblewrap, the kernel and the file system of `scratch` can all do overlays.
+    pub(crate) fn has_overlays(&self, scratch: &Path) -> bool {
+        let try_overlay = || -> Result<bool> {
+            let mut directory = SandboxDir::offline(self, scratch)?;
+            let layer = directory.outside("layer");
+            std::fs::create_dir_all(layer.join("inner"))?;
+            directory.overlay("repo", vec![layer])?;
+            // Replacing a directory needs extended attributes, which not every file system has.
+            let script = "rmdir inner && mkdir inner".to_owned();
+            let step = Step { directory: ".".to_owned(), script, ..Step::default() };
+            Ok(directory.run(&step, &())?.ending == Ending::Exited(0))
+        };
+        self.settings.enabled && *self.has_overlays.get_or_init(|| try_overlay().unwrap_or(false))
+    }
+
     /// What a script prints in an empty sandbox.
     pub fn try_out(&self, scratch: &Path, script: &str) -> Result<String> {
-        let room = SandboxDir::new(self, scratch, &scratch.join("cache"))?;
+        let directory = SandboxDir::offline(self, scratch)?;
         let finished =
-            room.run(&Step { directory: ".".to_owned(), script: script.to_owned(), ..Step::default() }, &())?;
+            directory.run(&Step { directory: ".".to_owned(), script: script.to_owned(), ..Step::default() }, &())?;
         match finished.ending {
             Ending::Exited(0) => Ok(finished.log.trim().to_owned()),
             ending => bail!("{ending}: {}", finished.log.trim()),
@@ -63,20 +95,29 @@ impl Sandbox {
     /// Runs an asset's command in a copy of `assembly`, and moves the file whose path it prints to `target`.
     pub fn produce(&self, scratch: &Path, assembly: &Path, words: &[String], target: &Path) -> Result<()> {
         self.require_working(scratch)?;
-        let room = SandboxDir::new(self, scratch, &scratch.join("cache"))?;
-        crate::files::copy_sources(assembly, &room.outside("repo"), &[], true)?;
-        let command: Vec<String> = words.iter().map(|it| format!("'{}'", it.replace('\'', r"'\''"))).collect();
+        let directory = SandboxDir::offline(self, scratch)?;
+        crate::files::copy_sources(assembly, &directory.outside("repo"), &[], true)?;
+        let command: Vec<String> = words.iter().map(|word| shell_quote(word)).collect();
         let script = format!(r#"file=$({}) && cp -- "$file" "$CDKFLEET_OUT/asset""#, command.join(" "));
-        let env = vec![("CDKFLEET_OUT".to_owned(), room.inside("out").display().to_string())];
-        let finished = room.run(&Step { directory: ".".to_owned(), script, env, ..Step::default() }, &())?;
-        let made = room.outside("out").join("asset");
-        if finished.ending != Ending::Exited(0) || !made.symlink_metadata().is_ok_and(|it| it.is_file()) {
+        let env = vec![("CDKFLEET_OUT".to_owned(), directory.inside("out").display().to_string())];
+        let finished = directory.run(&Step { directory: ".".to_owned(), script, env, ..Step::default() }, &())?;
+        let made = directory.outside("out").join("asset");
+        if finished.ending != Ending::Exited(0) || !made.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             bail!("the asset's command gave no file; {}: {}", finished.ending, finished.log.trim());
         }
         Ok(std::fs::rename(made, target)?)
     }
 
+    pub(crate) fn settings(&self) -> &SandboxSettings {
+        &self.settings
+    }
+
     pub(crate) fn toolchains(&self) -> &Toolchains {
         self.toolchains.get_or_init(|| Toolchains::find(&self.settings))
     }
+}
+
+/// `word` as one argument of a shell command.
+pub(crate) fn shell_quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -136,7 +136,7 @@ fn read_proc(id: u32, file: &str) -> String {
 }
 
 /// A directory that has been made unreadable could hide anything.
-pub(super) fn bytes_in(directory: &Path) -> u64 {
+pub(crate) fn bytes_in(directory: &Path) -> u64 {
     let size = |entry: walkdir::Result<walkdir::DirEntry>| match entry.and_then(|it| it.metadata()) {
         Ok(metadata) => (metadata.blocks() * 512 / metadata.nlink().max(1)).max(BLOCK_BYTES),
         Err(error) if error.io_error().is_some_and(|it| it.kind() == io::ErrorKind::PermissionDenied) => u64::MAX,

@@ -6,11 +6,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use cdkfleet_audit::read_text;
+use cdkfleet_audit::{Placement, read_text};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::fallback::Fallbacks;
+use super::used_files::DEFAULT_ENVIRONMENT_PREFIX;
 use crate::AppSettings;
-use crate::diagnosis::NO_DOCKER;
 use crate::sandbox::{SandboxDir, Step};
 
 /// The CLI release whose behaviour this follows, and the newest assembly schema that it reads.
@@ -18,6 +20,8 @@ const CLI_VERSION: &str = "2.1149.0";
 const SCHEMA_VERSION: &str = "55.0.0";
 /// Linux allows a variable 131,072 bytes.
 const CONTEXT_VARIABLE_BYTES: usize = 120_000;
+const ACCOUNT_VARIABLE: &str = "CDK_DEFAULT_ACCOUNT";
+const REGION_VARIABLE: &str = "CDK_DEFAULT_REGION";
 
 #[derive(Clone)]
 pub struct App {
@@ -29,6 +33,8 @@ pub struct App {
     pub lookups: BTreeMap<String, Value>,
 }
 
+/// All that an app is given, apart from files.
+#[derive(Serialize)]
 pub struct Launch {
     pub directory: String,
     pub script: String,
@@ -40,27 +46,29 @@ pub struct Launch {
 pub fn is_runnable(checkout: &Path, app: &AppSettings) -> bool {
     let directory = checkout.join(&app.path);
     let settings = read_object(checkout, &directory.join("cdk.json")).unwrap_or_default();
-    let names_assembly =
-        settings.get("app").and_then(Value::as_str).is_some_and(|it| directory.join(it).join("manifest.json").exists());
+    let names_assembly = settings
+        .get("app")
+        .and_then(Value::as_str)
+        .is_some_and(|path| directory.join(path).join("manifest.json").exists());
     app.command.is_some() || settings.contains_key("build") || !names_assembly
 }
 
 impl Launch {
     pub fn of(checkout: &Path, app: &App) -> Result<Self, String> {
         let own = &app.settings;
-        let (file, cached) =
-            (checkout.join(&own.path).join("cdk.json"), checkout.join(&own.path).join("cdk.context.json"));
+        let file = checkout.join(&own.path).join("cdk.json");
+        let cached = checkout.join(&own.path).join("cdk.context.json");
         let settings = if own.command.is_some() && !file.exists() { Map::new() } else { read_object(checkout, &file)? };
         let words = |key: &str| match settings.get(key)? {
             Value::Array(words) => Some(words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")),
             other => other.as_str().map(str::to_owned),
         };
-        let command = own.command.clone().or_else(|| words("app")).filter(|it| !it.trim().is_empty());
+        let command = own.command.clone().or_else(|| words("app")).filter(|text| !text.trim().is_empty());
         let command = command.ok_or("cdk.json has no `app`. Set `command` for this app in a [[repo.app]]")?;
         // The CLI runs a script that is not executable with Node.
         let is_script = command.ends_with(".js") && !command.contains(' ');
         let command = if is_script { format!("node {command}") } else { command };
-        let script = match own.build.clone().or_else(|| words("build")).filter(|it| !it.trim().is_empty()) {
+        let script = match own.build.clone().or_else(|| words("build")).filter(|text| !text.trim().is_empty()) {
             Some(build) => format!("({build}\n) && ({command}\n)"),
             None => command,
         };
@@ -83,35 +91,57 @@ impl Launch {
         context.insert("@aws-cdk/core:failSynthOnValidationErrors".to_owned(), json!(false));
 
         // The CLI would make up a region, and a made-up one would pass for where the stack is deployed.
-        let placement = [("CDK_DEFAULT_ACCOUNT", &own.account), ("CDK_DEFAULT_REGION", &own.region)];
-        let placement = placement.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
+        let env = variables_of(&own.placement()).into_iter().chain(own.env.clone()).collect();
         let directory = own.directory.clone().unwrap_or_else(|| own.path.clone());
-        Ok(Self { directory, script, context, env: placement.chain(own.env.clone()).collect() })
+        Ok(Self { directory, script, context, env })
     }
 
-    pub fn step(&self, room: &SandboxDir<'_>, is_bundled: bool) -> Result<Step> {
+    /// The account and the region that the app is told, by its settings or in its `env`.
+    pub fn placement(&self) -> Placement {
+        let value_of =
+            |variable: &str| self.env.iter().rfind(|(name, _)| name == variable).map(|(_, value)| value.clone());
+        Placement { account: value_of(ACCOUNT_VARIABLE), region: value_of(REGION_VARIABLE) }
+    }
+
+    /// Whether the command, or a value that the app is given, may make it read those variables.
+    pub fn mentions_default_environment(&self) -> bool {
+        let values: Vec<&String> = self.env.iter().map(|(_, value)| value).collect();
+        json!([self.script, self.context, values]).to_string().contains(DEFAULT_ENVIRONMENT_PREFIX)
+    }
+
+    pub fn step(&self, sandbox: &SandboxDir<'_>, fallbacks: &Fallbacks) -> Result<Step> {
+        let bundled_stacks = if fallbacks.skipped_bundling.is_some() { json!([]) } else { json!(["**"]) };
         let mut context = self.context.clone();
-        context.insert("aws:cdk:bundling-stacks".to_owned(), if is_bundled { json!(["**"]) } else { json!([]) });
+        context.insert("aws:cdk:bundling-stacks".to_owned(), bundled_stacks);
         let context = Value::Object(context).to_string();
-        let context = match context.len() > CONTEXT_VARIABLE_BYTES {
-            true => ("CONTEXT_OVERFLOW_LOCATION_ENV", room.give("context.json", &context)?),
-            false => ("CDK_CONTEXT_JSON", context),
+        let context = if context.len() > CONTEXT_VARIABLE_BYTES {
+            ("CONTEXT_OVERFLOW_LOCATION_ENV", sandbox.give("context.json", &context)?)
+        } else {
+            ("CDK_CONTEXT_JSON", context)
         };
-        // Some constructs build an image even when bundling is skipped, and never use it.
-        let docker = if is_bundled { format!("echo '{NO_DOCKER}' >&2; exit 1") } else { "echo skipped".to_owned() };
         let given = [
             context,
-            ("CDK_OUTDIR", room.inside("out").display().to_string()),
+            ("CDK_OUTDIR", sandbox.inside("out").display().to_string()),
             ("CDK_CLI_VERSION", CLI_VERSION.to_owned()),
             ("CDK_CLI_ASM_VERSION", SCHEMA_VERSION.to_owned()),
-            ("CDK_DOCKER", room.give("docker", &format!("#!/bin/sh\n{docker}\n"))?),
         ];
-        let env = self.env.iter().cloned().chain(given.map(|(name, value)| (name.to_owned(), value))).collect();
-        Ok(Step { directory: self.directory.clone(), script: self.script.clone(), env, ..Step::default() })
+        let mut env = variables_of(&fallbacks.stand_in);
+        env.extend(self.env.iter().cloned());
+        env.extend(given.map(|(name, value)| (name.to_owned(), value)));
+
+        let repo = sandbox.inside("repo");
+        let mut lines: Vec<String> = fallbacks.placeholders.iter().map(|asset| asset.script(&repo)).collect();
+        lines.push(self.script.clone());
+        Ok(Step { directory: self.directory.clone(), script: lines.join("\n"), env, ..Step::default() })
     }
 }
 
-pub(super) fn read_object(checkout: &Path, file: &Path) -> Result<Map<String, Value>, String> {
+fn variables_of(placement: &Placement) -> Vec<(String, String)> {
+    let variables = [(ACCOUNT_VARIABLE, &placement.account), (REGION_VARIABLE, &placement.region)];
+    variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))).collect()
+}
+
+fn read_object(checkout: &Path, file: &Path) -> Result<Map<String, Value>, String> {
     let name = file.strip_prefix(checkout).unwrap_or(file).display();
     serde_json::from_str(&read_text(checkout, file)?).map_err(|error| format!("{name} is malformed: {error}"))
 }

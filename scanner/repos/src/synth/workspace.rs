@@ -1,154 +1,244 @@
-//! Runs the apps that one install serves, so that no app fails for what another did.
+//! Groups apps by the install that they share, gets that install, and runs them on it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use cdkfleet_audit::CauseKind;
 
 use super::app::Launch;
-use super::install::Plan;
-use super::{App, AuditOnly, Purpose, Synthesis, Synthesizer};
-use crate::diagnosis::{self, FailureKind};
-use crate::files::copy_sources;
-use crate::sandbox::{Ending, Finished, SandboxDir, Step};
-use crate::{Head, remove_tree};
+use super::kept_install::{INSTALLS, KeptInstall};
+use super::log::Log;
+use super::reads::Reads;
+use super::results::Saved;
+use super::runner::Runner;
+use super::snapshot::Snapshot;
+use super::{App, Purpose, Synthesis, Synthesizer, side_by_side};
+use crate::diagnosis::{Failure, FailureKind};
+use crate::digest;
+use crate::install::{InstallOutcome, InstallPlan, InstallTarget, workspace_of};
+use crate::sandbox::{SandboxDir, Step, Trace};
 
-pub struct Member {
-    /// Its position among the repository's apps.
+/// The directory in a repository's home that holds the sandboxes which are in use.
+pub const SANDBOXES: &str = "sandboxes";
+/// After this many in one workspace, the network is down for all of its apps, and each try may take minutes.
+const MAX_TRANSIENT_FAILURES: usize = 2;
+
+pub type Planned = Result<Arc<InstallPlan>, Failure>;
+
+/// An app that has to be run.
+pub struct Member<'a> {
+    /// Its position among the apps of the call.
     pub index: usize,
-    pub plan: Plan,
+    pub app: &'a App,
     pub launch: Launch,
+    pub plan: Arc<InstallPlan>,
+    pub result_directory: PathBuf,
+}
+
+enum Install {
+    Ready {
+        install: KeptInstall,
+        is_from_earlier_scan: bool,
+    },
+    /// What each of its apps gets.
+    Failed(Synthesis),
+}
+
+impl Member<'_> {
+    pub fn target(&self) -> InstallTarget<'_> {
+        target_of(self.app, &self.launch)
+    }
+
+    pub fn target_key(&self) -> String {
+        target_key(self.target())
+    }
+}
+
+fn target_of<'a>(app: &'a App, launch: &'a Launch) -> InstallTarget<'a> {
+    InstallTarget { settings: &app.settings, command: &launch.script }
+}
+
+/// The same for all variants of an app that differ only in context, variables, account or region.
+fn target_key(target: InstallTarget<'_>) -> String {
+    let settings = target.settings;
+    digest(&(&settings.path, &settings.directory, &settings.install, target.command))
 }
 
 impl Synthesizer<'_> {
-    /// Fills in `results` from one room, and returns the groups of members that need another.
-    pub(super) fn run_together(
+    /// Plans one install for each workspace, for the apps that no earlier call had.
+    pub(super) fn plan_new_targets(&self, snapshot: &Snapshot, apps: &[App], launches: &[Result<Launch, String>]) {
+        let mut workspaces = BTreeMap::<_, BTreeMap<String, InstallTarget<'_>>>::new();
+        for (app, launch) in apps.iter().zip(launches) {
+            let Ok(launch) = launch else { continue };
+            let target = target_of(app, launch);
+            let key = target_key(target);
+            if !self.remembered().plans.contains_key(&key) {
+                workspaces.entry(workspace_of(snapshot.root(), target)).or_default().insert(key, target);
+            }
+        }
+        for targets in workspaces.into_values() {
+            let shared = self.plan(snapshot, &targets.values().copied().collect::<Vec<_>>());
+            for (key, target) in targets {
+                let planned = shared.clone().or_else(|_| self.plan(snapshot, &[target]));
+                self.remembered().plans.insert(key, planned);
+            }
+        }
+    }
+
+    pub(super) fn planned(&self, app: &App, launch: &Launch) -> Planned {
+        self.remembered().plans[&target_key(target_of(app, launch))].clone()
+    }
+
+    fn plan(&self, snapshot: &Snapshot, targets: &[InstallTarget<'_>]) -> Planned {
+        InstallPlan::of(self.sandbox, snapshot.root(), targets).map(Arc::new)
+    }
+
+    /// Returns each member's index and result. `app_count` is for reports of progress.
+    pub(super) fn run_workspaces(
         &self,
-        apps: &[App],
-        mut members: Vec<Member>,
-        results: &mut [Synthesis],
-    ) -> Result<Vec<Vec<Member>>> {
-        let room = self.furnish(apps)?;
-        let (installed, failed_step) = self.install(&room, &members)?;
-        let needs = |it: &Member, step: &Step| it.plan.main.iter().chain(&it.plan.nested).any(|own| own == step);
-        let spared: Vec<Member> =
-            members.extract_if(.., |it| failed_step.as_ref().is_some_and(|step| !needs(it, step))).collect();
-        let mut waiting = Vec::new();
-        for (turn, member) in members.iter().enumerate() {
-            let app = &apps[member.index];
-            self.observer.report(&format!("synthesizing {} ({} of {})", app.shown_as, member.index + 1, apps.len()));
-            let mut result = Synthesis { is_unpinned: member.plan.is_unpinned, ..installed.clone() };
-            let limit = if result.failure.is_none() { self.run_app(&room, member, &mut result)? } else { None };
-            // What earlier apps left behind counted too, so this one may fit in a room of its own.
-            let is_crowded = turn > 0 && limit == Some("disk");
-            if !is_crowded {
-                save(&room, &result, &self.result_directory(app))?;
-                results[member.index] = result;
-            }
-            // An app that was stopped may have left the room full, or a build half written.
-            if limit.is_some() {
-                waiting = members.split_off(turn + usize::from(!is_crowded));
-                break;
-            }
+        snapshot: &Snapshot,
+        waiting: Vec<Member<'_>>,
+        app_count: usize,
+    ) -> Result<Vec<(usize, Synthesis)>> {
+        if !waiting.is_empty()
+            && let Err(error) = self.sandbox.require_working(&self.scratch(0))
+        {
+            let cause = CauseKind::NoSandbox.into();
+            let refusal = Failure { message: format!("{error:#}"), kind: FailureKind::NoSandbox, cause };
+            return Ok(waiting.iter().map(|member| (member.index, refusal.clone().into())).collect());
         }
-        Ok([spared, waiting].into_iter().filter(|it| !it.is_empty()).collect())
-    }
-
-    /// A room with a copy of the checkout, without the assemblies that would be overwritten on a developer's machine.
-    fn furnish(&self, apps: &[App]) -> Result<SandboxDir<'_>> {
-        let room = SandboxDir::new(self.sandbox, &self.home.join("room"), &self.home.join("cache"))?;
-        let outputs: Vec<PathBuf> = apps.iter().map(|app| self.checkout.join(&app.output)).collect();
-        copy_sources(self.checkout, &room.outside("repo"), &outputs, self.is_clone)?;
-        // Enough of a repository for `git rev-parse`, which apps use to tag stacks and to find their root.
-        if let Some(Head { commit, branch }) = self.head {
-            let git = room.outside("repo").join(".git");
-            ["objects", "refs"].iter().try_for_each(|name| fs::create_dir_all(git.join(name)))?;
-            let name =
-                branch.as_ref().map(|it| format!("refs/heads/{it}")).filter(|it| git2::Reference::is_valid_name(it));
-            name.iter().try_for_each(|name| fs::write(git.join("packed-refs"), format!("{commit} {name}\n")))?;
-            fs::write(git.join("HEAD"), name.map_or(format!("{commit}\n"), |name| format!("ref: {name}\n")))?;
-        }
-        Ok(room)
-    }
-
-    /// Also returns the step that failed.
-    fn install(&self, room: &SandboxDir<'_>, members: &[Member]) -> Result<(Synthesis, Option<Step>)> {
-        let (main, mut result, mut done) = (&members[0].plan.main, Synthesis::default(), Vec::new());
-        for step in main.iter().chain(members.iter().flat_map(|it| &it.plan.nested)) {
-            if done.contains(&step) {
-                continue;
-            }
-            done.push(step);
-            self.observer.report(&format!("installing dependencies in {}", step.directory));
-            let finished = self.run(room, step, &mut result.log)?;
-            if finished.ending != Ending::Exited(0) {
-                let failure = diagnosis::of_install(&step.directory, &finished);
-                let is_full = matches!(finished.ending, Ending::PastLimit("disk", _));
-                // A nested package may be an example or a front end that the app never needs.
-                if main.as_ref() == Some(step) || failure.kind == FailureKind::Transient || is_full {
-                    return Ok((Synthesis { failure: Some(failure), ..result }, Some(step.clone())));
+        let mut results = Vec::new();
+        for members in by_plan(waiting) {
+            let Some(failed) = self.run_on_install(snapshot, &members, app_count, &mut results)? else { continue };
+            // A package that only one app needs must not fail the others, so each tries an install of its own.
+            let shared_plan = members[0].plan.clone();
+            let alone = members.into_iter().map(|member| {
+                let plan = self.plan(snapshot, &[member.target()]).unwrap_or(member.plan.clone());
+                Member { plan, ..member }
+            });
+            let mut transient_failures = 0;
+            for members in by_plan(alone.collect()) {
+                let is_worth_trying =
+                    members[0].plan.key() != shared_plan.key() && transient_failures < MAX_TRANSIENT_FAILURES;
+                let failed = if is_worth_trying {
+                    self.run_on_install(snapshot, &members, app_count, &mut results)?
+                } else {
+                    Some(failed.clone())
+                };
+                let Some(failed) = failed else { continue };
+                transient_failures +=
+                    failed.failure.iter().filter(|failure| failure.kind == FailureKind::Transient).count();
+                for member in members {
+                    results.push((member.index, save_failure(snapshot, &member, failed.clone())?));
                 }
             }
         }
-        Ok((result, None))
+        Ok(results)
     }
 
-    /// Returns the limit at which the app was stopped.
-    fn run_app(
+    /// Adds the results of members that have the same plan, or returns the failure of their install.
+    fn run_on_install(
         &self,
-        room: &SandboxDir<'_>,
-        Member { plan, launch, .. }: &Member,
-        result: &mut Synthesis,
-    ) -> Result<Option<&'static str>> {
-        if let Some(script) = plan.list_versions {
-            let step = Step { directory: launch.directory.clone(), script: script.to_owned(), ..Step::default() };
-            let listing = room.run(&step, self.observer)?.log;
-            let pairs = listing.lines().filter_map(|line| line.strip_prefix("= ")?.split_once(' ')).take(1000);
-            result.versions = pairs.map(|(name, version)| (name.to_owned(), version.to_owned())).collect();
-        }
-        for is_bundled in [true, false] {
-            remove_tree(&room.outside("out"))?;
-            fs::create_dir(room.outside("out"))?;
-            let finished = self.run(room, &launch.step(room, is_bundled)?, &mut result.log)?;
-            let has_manifest = room.outside("out").join("manifest.json").symlink_metadata().is_ok();
-            result.failure = diagnosis::of_synthesis(&finished, has_manifest);
-            result.audit_only = (!is_bundled).then(|| AuditOnly {
-                cause: cdkfleet_audit::CauseKind::NeedsDocker.into(),
-                message: "the app needs Docker to bundle".to_owned(),
-                sources: room.inside("repo"),
-            });
-            if let Ending::PastLimit(key, _) = finished.ending {
-                return Ok(Some(key));
+        snapshot: &Snapshot,
+        members: &[Member<'_>],
+        app_count: usize,
+        results: &mut Vec<(usize, Synthesis)>,
+    ) -> Result<Option<Synthesis>> {
+        match self.obtain_install(snapshot, &members[0].plan)? {
+            Install::Ready { install, is_from_earlier_scan } => {
+                let mut log = Log::starting_with(install.log());
+                if is_from_earlier_scan && !install.log().is_empty() {
+                    log.note("that install was kept from an earlier scan");
+                }
+                results.extend(self.run_members(snapshot, &install, &log, members, app_count)?);
+                Ok(None)
             }
-            if result.failure.is_none() || self.purpose == Purpose::Deploy || !diagnosis::could_not_bundle(&finished) {
-                break;
-            }
-            result.log += "cdkfleet: trying again with bundling skipped\n";
+            Install::Failed(failed) => Ok(Some(failed)),
         }
-        Ok(None)
     }
 
-    fn run(&self, room: &SandboxDir<'_>, step: &Step, log: &mut String) -> Result<Finished> {
-        let finished = room.run(step, self.observer)?;
-        ensure!(finished.ending != Ending::Cancelled, "the scan was cancelled");
-        *log += &format!("[{}] $ {}\n{}\n", step.directory, step.script, finished.log.trim_end());
-        *log += &finished
-            .refusals
-            .iter()
-            .map(|refusal| format!("cdkfleet: the proxy refused a request: {}\n", refusal.message))
-            .collect::<String>();
-        Ok(finished)
+    fn obtain_install(&self, snapshot: &Snapshot, plan: &InstallPlan) -> Result<Install> {
+        let directory = self.home.join(INSTALLS).join(digest(&(self.inputs, plan.key())));
+        self.remembered().used.insert(directory.clone());
+        if let Some(failed) = self.remembered().failed_installs.get(&directory) {
+            return Ok(Install::Failed(failed.clone()));
+        }
+        let is_from_earlier_scan = !self.remembered().new_installs.contains(&directory);
+        if let Some(install) = KeptInstall::open(&directory, snapshot)
+            && (install.installed().can_be_kept() || !is_from_earlier_scan)
+        {
+            return Ok(Install::Ready { install, is_from_earlier_scan });
+        }
+
+        let sandbox = SandboxDir::new(self.sandbox, &self.scratch(0), &self.home.join("cache"))?;
+        sandbox.copy_in("repo", snapshot.root())?;
+        let mut log = Log::default();
+        let outcome = plan.run(&mut |step: &Step| {
+            self.observer.report(&format!("installing dependencies in {}", step.directory));
+            log.record(step, sandbox.run(step, self.observer)?)
+        })?;
+        match outcome {
+            InstallOutcome::Installed(installed) => {
+                let install = KeptInstall::store(&directory, snapshot, &sandbox, installed, log.into_text())?;
+                self.remembered().new_installs.insert(directory);
+                self.evict_installs();
+                Ok(Install::Ready { install, is_from_earlier_scan: false })
+            }
+            InstallOutcome::Failed(failure) => {
+                let failed = Synthesis { log: log.into_text(), ..failure.into() };
+                self.remembered().failed_installs.insert(directory, failed.clone());
+                Ok(Install::Failed(failed))
+            }
+        }
+    }
+
+    fn run_members(
+        &self,
+        snapshot: &Snapshot,
+        install: &KeptInstall,
+        log: &Log,
+        members: &[Member<'_>],
+        app_count: usize,
+    ) -> Result<Vec<(usize, Synthesis)>> {
+        let uses_overlay = install.suits_overlay() && self.sandbox.has_overlays(&self.scratch(0));
+        // An install holds absolute paths. Without a sandbox, each app has to run in the very place where it was made.
+        let max_threads = if self.sandbox.settings().enabled { usize::MAX } else { 1 };
+        side_by_side::map(members, max_threads, |member, thread_number| {
+            let position = member.index + 1;
+            self.observer.report(&format!("synthesizing {} ({position} of {app_count})", member.app.shown_as));
+            let runner = Runner {
+                synthesizer: self,
+                snapshot,
+                plan: &member.plan,
+                install,
+                member,
+                scratch: &self.scratch(thread_number),
+                uses_overlay,
+                log: log.clone(),
+                // What is deployed never rests on a judgement of what a commit can have affected.
+                trace: (self.purpose == Purpose::Audit).then(Trace::default),
+            };
+            Ok((member.index, runner.run()?))
+        })
+    }
+
+    fn scratch(&self, thread_number: usize) -> PathBuf {
+        self.home.join(SANDBOXES).join(thread_number.to_string())
     }
 }
 
-fn save(room: &SandboxDir<'_>, result: &Synthesis, directory: &Path) -> Result<()> {
-    remove_tree(directory)?;
-    fs::create_dir_all(directory)?;
-    if result.failure.is_none() {
-        fs::rename(room.outside("out"), directory.join("cdk.out"))?;
+/// Groups that are not empty, in the order of their first members.
+fn by_plan(mut members: Vec<Member<'_>>) -> Vec<Vec<Member<'_>>> {
+    let mut groups = Vec::new();
+    while let Some(plan) = members.first().map(|member| member.plan.clone()) {
+        groups.push(members.extract_if(.., |member| member.plan.key() == plan.key()).collect());
     }
-    if result.failure.as_ref().is_none_or(|it| it.kind == FailureKind::Lasting) {
-        fs::write(directory.join("synthesis.json"), serde_json::to_vec(result)?)?;
-    }
-    Ok(())
+    groups
+}
+
+fn save_failure(snapshot: &Snapshot, member: &Member<'_>, synthesis: Synthesis) -> Result<Synthesis> {
+    let saved = Saved { synthesis, reads: Reads::of_everything(snapshot)?, install: None };
+    saved.save(&member.result_directory, None, true)
 }

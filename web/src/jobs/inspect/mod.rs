@@ -170,6 +170,7 @@ pub fn with_assembly<T>(
         ensure!(app.settings.variant() == row.variant && lacked(repo, &left_out).is_none(), SETTINGS_CHANGED);
 
         let synthesizer = Synthesizer { purpose: Purpose::Deploy, ..for_audits };
+        synthesizer.plan_installs(&apps)?;
         let mut rounds = Rounds::new(context, repo, &synthesizer, state.answers.clone());
         let synthesis = rounds.run(std::slice::from_ref(&app))?.remove(0).synthesis;
         if let Some(failure) = synthesis.failure {

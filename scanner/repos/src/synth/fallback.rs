@@ -1,0 +1,168 @@
+//! Decides how an app is run next, when it could not be audited in the way that was just tried.
+
+use cdkfleet_audit::{Cause, CauseKind, Placement};
+
+use super::unbuilt_asset::UnbuiltAsset;
+use super::{Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION};
+use crate::diagnosis::Failure;
+
+/// The CDK names one missing asset in a run.
+const MAX_PLACEHOLDERS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BundlingTrouble {
+    NeedsDocker,
+    /// A local bundler failed, as one does that downloads packages.
+    FailedLocally,
+}
+
+/// What is known of a run that ended by itself and gave no assembly.
+pub struct Symptoms {
+    pub failure: Failure,
+    pub bundling: Option<BundlingTrouble>,
+    pub unbuilt_asset: Option<UnbuiltAsset>,
+    pub used_typescript: bool,
+}
+
+/// The ways in which the next run differs from the app as it is written.
+#[derive(Default)]
+pub struct Fallbacks {
+    pub skips_type_check: bool,
+    pub skipped_bundling: Option<BundlingTrouble>,
+    pub placeholders: Vec<UnbuiltAsset>,
+    pub stand_in: Placement,
+    /// The stand-ins for what the app's settings do not give.
+    available_stand_in: Placement,
+    /// Each failure for which they were tried.
+    failures_before_stand_in: Vec<Failure>,
+}
+
+impl Fallbacks {
+    /// `given` is the account and the region that the app is told.
+    pub fn new(purpose: Purpose, given: &Placement) -> Self {
+        let available_stand_in = Placement {
+            account: given.account.is_none().then(|| STAND_IN_ACCOUNT.to_owned()),
+            region: given.region.is_none().then(|| STAND_IN_REGION.to_owned()),
+        };
+        Self { skips_type_check: purpose == Purpose::Audit, available_stand_in, ..Self::default() }
+    }
+
+    /// Changes the next run and says how, or returns None if nothing is left to try.
+    pub fn after(&mut self, symptoms: Symptoms) -> Option<String> {
+        if self.skipped_bundling.is_none() && symptoms.bundling.is_some() {
+            self.skipped_bundling = symptoms.bundling;
+            return Some("with bundling skipped".to_owned());
+        }
+        if let Some(asset) = symptoms.unbuilt_asset
+            && !self.placeholders.contains(&asset)
+            && self.placeholders.len() < MAX_PLACEHOLDERS
+        {
+            let change = format!("with a placeholder for {}", asset.path.display());
+            self.placeholders.push(asset);
+            return Some(change);
+        }
+        // Apps say in all sorts of words that they lack an account, so any failure may be for want of one.
+        let is_known = self.failures_before_stand_in.iter().any(|known| known.message == symptoms.failure.message);
+        if is_known {
+            self.stand_in = Placement::default();
+        } else if self.stand_in != self.available_stand_in {
+            self.stand_in = self.available_stand_in.clone();
+            self.failures_before_stand_in.push(symptoms.failure);
+            return Some("with a stand-in account and region".to_owned());
+        }
+        if self.skips_type_check && symptoms.used_typescript {
+            self.skips_type_check = false;
+            return Some("with the type check".to_owned());
+        }
+        None
+    }
+
+    /// The failure to report, which is never one that the stand-ins themselves may have caused.
+    pub fn blame(&self, last: Failure) -> Failure {
+        let Some(before) = self.failures_before_stand_in.last() else { return last };
+        let names_stand_in = [&self.stand_in.account, &self.stand_in.region]
+            .into_iter()
+            .flatten()
+            .any(|value| last.message.contains(value));
+        let is_vaguer = before.cause.kind == CauseKind::EnvironmentMissing && last.cause.kind == CauseKind::AppError;
+        let used_stand_in = self.stand_in != Placement::default();
+        if used_stand_in && (names_stand_in || is_vaguer) { before.clone() } else { last }
+    }
+
+    /// Why an assembly that was made in this way cannot be deployed, and what to do about it.
+    pub fn audit_only(&self) -> Option<(Cause, String)> {
+        let bundling = self.skipped_bundling.map(|trouble| match trouble {
+            BundlingTrouble::NeedsDocker => {
+                "the app needs Docker to bundle, and the sandbox has none. To deploy it, bundle without Docker, for \
+                 example by adding esbuild to its dependencies"
+            }
+            BundlingTrouble::FailedLocally => {
+                "the app's bundling failed in the sandbox, which has no network and no Docker. Its log has the error"
+            }
+        });
+        let paths: Vec<_> = self.placeholders.iter().map(|asset| asset.path.to_string_lossy()).collect();
+        let unbuilt = (!paths.is_empty()).then(|| {
+            format!(
+                "the repository does not hold {}, which a build has to make. To deploy the app, set its `build` to \
+                 the command for that",
+                paths.join(" or ")
+            )
+        });
+        match (bundling, unbuilt) {
+            (None, None) => None,
+            (Some(bundling), None) => Some((CauseKind::NeedsDocker.into(), bundling.to_owned())),
+            (None, Some(unbuilt)) => Some((CauseKind::AssetNotBuilt.into(), unbuilt)),
+            (Some(bundling), Some(unbuilt)) => {
+                Some((CauseKind::NeedsDocker.into(), format!("{bundling}. Also, {unbuilt}")))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure(kind: CauseKind, message: &str) -> Failure {
+        Failure::lasting(kind.into(), message.to_owned())
+    }
+
+    fn typescript_error(kind: CauseKind, message: &str) -> Symptoms {
+        Symptoms { failure: failure(kind, message), bundling: None, unbuilt_asset: None, used_typescript: true }
+    }
+
+    #[test]
+    fn stand_ins_that_change_nothing_are_dropped_before_the_type_check_is_tried() {
+        let mut fallbacks = Fallbacks::new(Purpose::Audit, &Placement::default());
+        assert!(fallbacks.after(typescript_error(CauseKind::AppError, "boom")).is_some());
+        assert_eq!(fallbacks.stand_in.account.as_deref(), Some(STAND_IN_ACCOUNT));
+        assert!(fallbacks.after(typescript_error(CauseKind::AppError, "boom")).is_some());
+        assert_eq!((&fallbacks.stand_in, fallbacks.skips_type_check), (&Placement::default(), false));
+        assert_eq!(fallbacks.after(typescript_error(CauseKind::AppError, "boom")), None);
+    }
+
+    #[test]
+    fn an_app_whose_error_differs_each_time_is_not_run_forever() {
+        let mut fallbacks = Fallbacks::new(Purpose::Audit, &Placement::default());
+        let retries = (0..10).map_while(|run| fallbacks.after(typescript_error(CauseKind::AppError, &run.to_string())));
+        assert_eq!(retries.count(), 2);
+    }
+
+    #[test]
+    fn only_what_the_settings_leave_open_gets_a_stand_in() {
+        let given = Placement { account: None, region: Some("eu-west-1".to_owned()) };
+        let mut fallbacks = Fallbacks::new(Purpose::Audit, &given);
+        fallbacks.after(typescript_error(CauseKind::EnvironmentMissing, "no account"));
+        assert_eq!(fallbacks.stand_in, Placement { account: Some(STAND_IN_ACCOUNT.to_owned()), region: None });
+    }
+
+    #[test]
+    fn a_failure_that_the_stand_ins_may_have_caused_is_not_reported() {
+        let mut fallbacks = Fallbacks::new(Purpose::Audit, &Placement::default());
+        fallbacks.after(typescript_error(CauseKind::EnvironmentMissing, "no account"));
+        let reported = |kind, message| fallbacks.blame(failure(kind, message)).message;
+        assert_eq!(reported(CauseKind::ContextMissing, "no context for 000000000000"), "no account");
+        assert_eq!(reported(CauseKind::AppError, "undefined has no property vpc"), "no account");
+        assert_eq!(reported(CauseKind::ContextMissing, "no stage"), "no stage");
+    }
+}

@@ -1,0 +1,105 @@
+//! Reduces the copy in which an install ran to what the install changed, so that it can be laid over a later commit.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::reads::{Reads, observe};
+use super::snapshot::Snapshot;
+use crate::sandbox::Access;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Layer {
+    /// What the sources held where the layer has something. It would hide any change there.
+    pub covered: Reads,
+    /// The sources that the install deleted.
+    pub removed: Vec<PathBuf>,
+}
+
+impl Layer {
+    /// Deletes from `installed` all that is still as in the snapshot.
+    pub fn separate(snapshot: &Snapshot, installed: &Path) -> io::Result<Self> {
+        let mut layer = Self::default();
+        let mut directories = vec![PathBuf::new()];
+        let mut next = 0;
+        while let Some(directory) = directories.get(next).cloned() {
+            next += 1;
+            directories.extend(layer.separate_in(snapshot, installed, &directory)?);
+        }
+        for directory in directories.iter().skip(1).rev() {
+            // This fails for those in which the install left something.
+            let _ = fs::remove_dir(installed.join(directory));
+        }
+        Ok(layer)
+    }
+
+    /// Returns the directories in `directory` that both trees have.
+    fn separate_in(&mut self, snapshot: &Snapshot, installed: &Path, directory: &Path) -> io::Result<Vec<PathBuf>> {
+        for entry in fs::read_dir(snapshot.root().join(directory))? {
+            let path = directory.join(entry?.file_name());
+            if installed.join(&path).symlink_metadata().is_err() {
+                self.covered.add(snapshot, &path, Access::Tree)?;
+                self.removed.push(path);
+            }
+        }
+        let mut shared = Vec::new();
+        for entry in fs::read_dir(installed.join(directory))? {
+            let entry = entry?;
+            let path = directory.join(entry.file_name());
+            let kind = entry.file_type()?;
+            let source = snapshot.root().join(&path).symlink_metadata();
+            let is_same_kind = source.is_ok_and(|source| source.file_type() == kind);
+            if is_same_kind && kind.is_dir() {
+                shared.push(path);
+                continue;
+            }
+            let is_unchanged = is_same_kind
+                && observe(&entry.path(), Access::Entry).ok() == Some(snapshot.observe(&path, Access::Entry)?);
+            if !is_unchanged || fs::remove_file(entry.path()).is_err() {
+                self.covered.add(snapshot, &path, Access::Tree)?;
+            }
+        }
+        Ok(shared)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use walkdir::WalkDir;
+
+    use super::*;
+    use crate::files::copy_over;
+
+    #[test]
+    fn a_layer_holds_what_the_install_changed_and_fits_while_the_sources_there_stay() {
+        let scratch = tempfile::tempdir().unwrap();
+        let write = |path: &str, text: &str| {
+            let file = scratch.path().join(path);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, text).unwrap();
+        };
+        let snapshot =
+            || Snapshot::take(&scratch.path().join("checkout"), true, &[], scratch.path().join("copy")).unwrap();
+        for path in ["app/main.js", "docs/guide.md", "lockfile", "stale"] {
+            write(&format!("checkout/{path}"), "committed");
+        }
+        let installed = scratch.path().join("installed");
+        fs::create_dir(&installed).unwrap();
+        copy_over(&scratch.path().join("checkout"), &installed).unwrap();
+        write("installed/app/node_modules/index.js", "installed");
+        write("installed/lockfile", "refreshed");
+        fs::remove_file(installed.join("stale")).unwrap();
+
+        let layer = Layer::separate(&snapshot(), &installed).unwrap();
+        let entries = WalkDir::new(&installed).min_depth(1).sort_by_file_name().into_iter().flatten();
+        let names: Vec<_> = entries.map(|entry| entry.file_name().to_owned()).collect();
+        assert_eq!(names, ["app", "node_modules", "index.js", "lockfile"]);
+        assert_eq!(layer.removed, [Path::new("stale")]);
+        write("checkout/app/main.js", "edited");
+        assert!(layer.covered.hold_in(&snapshot()));
+        write("checkout/app/node_modules/index.js", "now committed");
+        assert!(!layer.covered.hold_in(&snapshot()));
+    }
+}
