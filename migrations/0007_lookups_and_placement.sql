@@ -83,19 +83,3 @@ FROM (
     SELECT repo, path, 'scan-failed', NULL, reason FROM unchecked WHERE seq = 0 AND NOT starts_with(repo, 'aws:')
 ) all_causes
 ORDER BY repo, assembly, kind, subject, message;
-
--- A role that was allowed to run scan jobs needs the same of the new tables as `cdkfleet grant-scanning` now gives.
-DO $$
-DECLARE
-    scanner text;
-BEGIN
-    FOR scanner IN
-        SELECT grantee::regrole::text FROM pg_class, aclexplode(relacl)
-        WHERE oid = 'syntheses'::regclass AND privilege_type = 'INSERT' AND grantee NOT IN (0, relowner)
-    LOOP
-        EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON placeable, causes TO %s', scanner);
-        EXECUTE format('GRANT SELECT ON stack_matches TO %s', scanner);
-        EXECUTE format('GRANT SELECT, DELETE, INSERT (repo, app, id, location, question, key) ON lookups TO %s', scanner);
-    END LOOP;
-END
-$$;
