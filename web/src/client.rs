@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use cdkfleet_repos::{is_safe_for_secrets, web_client};
+use cdkfleet_repos::{explain_web_error, is_safe_for_secrets, web_client};
 use serde::de::DeserializeOwned;
 use ureq::http::Response;
 use ureq::{Agent, Body, RequestBuilder};
@@ -20,7 +20,7 @@ impl Client {
     pub fn new(server: &Url) -> Result<Self> {
         ensure!(is_safe_for_secrets(server), "the token is sent only over HTTPS, or to this machine");
         let token = crate::config::secret("CDKFLEET_TOKEN").ok();
-        Ok(Self { agent: web_client(Duration::from_secs(600)), api: server.join("/api/v1/")?, token })
+        Ok(Self { agent: web_client(server, Duration::from_secs(600))?, api: server.join("/api/v1/")?, token })
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -39,7 +39,7 @@ impl Client {
 }
 
 fn read<T: DeserializeOwned>(reply: Result<Response<Body>, ureq::Error>) -> Result<T> {
-    let mut reply = reply.context("the server cannot be reached")?;
+    let mut reply = reply.map_err(explain_web_error).context("the server cannot be reached")?;
     if !reply.status().is_success() {
         let body: serde_json::Value = reply.body_mut().read_json().unwrap_or_default();
         bail!("the server answered {}. {}", reply.status(), body["error"].as_str().unwrap_or_default());

@@ -53,6 +53,7 @@ struct Listed {
     ssh_url: Option<GitUrl>,
     #[serde(default)]
     archived: bool,
+    /// Only GitLab says so. An empty repository on GitHub is listed, and is found to have no branch.
     #[serde(default)]
     empty_repo: bool,
 }
@@ -75,7 +76,8 @@ impl Forge {
         let credential = credentials.for_host(site.host_str().unwrap_or_default());
         let token = credential.map(|it| it.token()).transpose().map_err(|cause| anyhow!(cause))?.flatten();
         ensure!(token.is_none() || is_safe_for_secrets(&site), "a token is sent only over HTTPS");
-        let (first, agent) = (self.first_page(&site)?, crate::web_client(Duration::from_secs(60)));
+        let first = self.first_page(&site)?;
+        let agent = crate::web_client(&first, Duration::from_secs(60))?;
         let (mut next, mut listed) = (Some(first.clone()), Vec::<Listed>::new());
         for page in 1.. {
             let Some(url) = next else { break };
@@ -84,8 +86,11 @@ impl Forge {
                 "the listing's pages never end, or lead to another server"
             );
             let request = agent.get(url.as_str()).header("accept", "application/json");
-            let mut reply =
-                token.iter().fold(request, |it, token| it.header("authorization", format!("Bearer {token}"))).call()?;
+            let request = match &token {
+                Some(token) => request.header("authorization", format!("Bearer {token}")),
+                None => request,
+            };
+            let mut reply = request.call().map_err(crate::explain_web_error)?;
             match reply.status().as_u16() {
                 200 => {}
                 status @ (401 | 403 | 404) => bail!(

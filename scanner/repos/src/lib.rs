@@ -21,7 +21,7 @@ pub use diagnosis::{Failure, FailureKind};
 pub use files::{digest, remove_entry, remove_tree, sources_digest};
 pub use forge::{Forge, ForgeKind};
 pub use git::{
-    Credential, Credentials, GitUrl, Head, Mirror, Remote, Revision, has_own_time, head_of, is_safe_for_secrets,
+    Credential, Credentials, GitUrl, Head, Mirror, Remote, Revision, Tip, has_own_time, head_of, is_safe_for_secrets,
     source_link_of, without_secrets,
 };
 pub use patterns::Patterns;
@@ -30,7 +30,7 @@ pub use synth::{
     App, AuditOnly, Memo, Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION, Synthesis, Synthesizer, is_runnable,
 };
 pub use upload::{MAX_UPLOAD_BYTES, pack, unpack};
-pub use web::web_client;
+pub use web::{explain_web_error, web_client};
 
 /// Follows long work, and can ask it to stop.
 pub trait Observer: Sync {

@@ -20,6 +20,10 @@ impl Patterns {
         self.set.is_match(text)
     }
 
+    pub fn texts(&self) -> &[String] {
+        &self.texts
+    }
+
     pub fn set(&self) -> &GlobSet {
         &self.set
     }

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use cdkfleet_audit::report::printable;
 use cdkfleet_aws::Aws;
-use cdkfleet_repos::{Credentials, Remote, Sandbox};
+use cdkfleet_repos::network::CompanyProxy;
+use cdkfleet_repos::sandbox::{CgroupVersion, cgroup_version};
+use cdkfleet_repos::{Credentials, Remote, Sandbox, Tip};
 use rayon::prelude::*;
 
 use super::{Global, output};
@@ -47,6 +49,7 @@ pub async fn run(global: &Global) -> Result<ExitCode> {
         anyhow::Ok("it answers, and its schema is current".to_owned())
     };
     examination.note("database", database.await);
+    examination.note("proxy", CompanyProxy::from_environment().describe());
 
     let credentials = config.credentials(&[]);
     for forge in config.forges() {
@@ -79,6 +82,9 @@ pub async fn run(global: &Global) -> Result<ExitCode> {
         examination.note(&format!("variable {variable}"), found.map_err(|cause| anyhow!(cause)));
     }
 
+    for (address, outcome) in config.network(&global.data_dir()?).describe_registries()? {
+        examination.note(&format!("registry {address}"), outcome);
+    }
     examine_sandbox(&config.sandbox(&global.data_dir()?), config.sandbox.enabled, &mut examination)?;
     Ok(ExitCode::from(u8::from(examination.problems > 0)))
 }
@@ -89,7 +95,10 @@ fn reach(repo: &Repo, credentials: &Credentials) -> Result<String> {
             let remote = Remote::new(url, credentials, &());
             // Resolving a commit asks the server nothing.
             repo.commit.iter().try_for_each(|_| remote.list().map(drop))?;
-            Ok(format!("at {}", remote.resolve(&repo.revision())?.commit))
+            Ok(match remote.resolve(&repo.revision())? {
+                Tip::Commit(head) => format!("at {}", head.commit),
+                Tip::Empty => "it is empty".to_owned(),
+            })
         }
         None => {
             let path = repo.location();
@@ -107,6 +116,12 @@ fn examine_sandbox(sandbox: &Sandbox, is_enabled: bool, examination: &mut Examin
     let tried = sandbox.require_working(&room);
     let works = tried.is_ok();
     examination.note("sandbox", tried.map(|()| state.to_owned()));
+    let limits = match cgroup_version() {
+        Some(CgroupVersion::V2) => "a cgroup (v2) holds memory and processes",
+        Some(CgroupVersion::V1) => "a cgroup (v1) holds memory and processes",
+        None => "no cgroup can be made, so memory and processes are polled; docs/network.md says how to give it one",
+    };
+    examination.note("limits", Ok(limits.to_owned()));
     for (name, script, advice) in TOOLCHAINS.into_iter().filter(|_| works) {
         examination.note(name, sandbox.try_out(&room, script).context(advice));
     }

@@ -1,6 +1,7 @@
 //! cdkfleet.toml. It lives with the server, and nothing in a scanned repository can loosen it.
 
 mod integrations;
+mod registries;
 mod repo;
 mod team;
 
@@ -13,6 +14,7 @@ use anyhow::{Context, Result, anyhow};
 use cdkfleet_audit::deploy::Policy;
 use cdkfleet_audit::{GuardRules, Options, Placement};
 use cdkfleet_aws::{Account, AwsSettings};
+use cdkfleet_repos::network::{Network, RegistrySettings};
 use cdkfleet_repos::{Credential, Credentials, Forge, ForgeKind, GitUrl, Patterns, Sandbox, SandboxSettings};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
@@ -38,6 +40,7 @@ pub struct Config {
     repo: Vec<Spanned<Repo>>,
     account: Vec<Spanned<Account>>,
     credential: Vec<Credential>,
+    registry: Vec<Spanned<RegistrySettings>>,
     github: Vec<Forge>,
     gitlab: Vec<Forge>,
     guard: Vec<Spanned<integrations::Guard>>,
@@ -257,13 +260,13 @@ impl Config {
         Credentials { by_host: self.credential.clone(), given }
     }
 
+    pub fn network(&self, data_dir: &Path) -> Network {
+        Network::new(self.sandbox.clone(), data_dir.join("downloads"))
+    }
+
     pub fn sandbox(&self, data_dir: &Path) -> Sandbox {
         let hidden = self.repos().filter_map(|repo| repo.path.clone()).chain([data_dir.to_owned()]);
-        Sandbox::new(
-            self.sandbox.clone(),
-            cdkfleet_repos::network::Network::new(self.sandbox.clone()),
-            hidden.collect(),
-        )
+        Sandbox::new(self.sandbox.for_commands(), self.network(data_dir), hidden.collect())
     }
 
     fn read(file: &Path) -> Result<Self> {
@@ -313,6 +316,8 @@ impl Config {
             .iter()
             .try_for_each(|it| it.get_ref().check().map_err(|cause| invalid(it.span().start, &cause)))?;
         config.oidc.iter().try_for_each(|it| it.get_ref().check().map_err(|cause| invalid(it.span().start, &cause)))?;
+        config.sandbox.registries =
+            registries::validate(&config.registry).map_err(|(offset, cause)| invalid(offset, &cause))?;
         config.is_from_file = true;
         config.gitlab.iter_mut().for_each(|forge| forge.kind = ForgeKind::GitLab);
         config.credential.iter_mut().filter_map(|it| it.ssh_key.as_mut()).for_each(|key| *key = locate(&base, key));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use cdkfleet_repos::{is_safe_for_secrets, web_client};
+use cdkfleet_repos::{explain_web_error, is_safe_for_secrets, web_client};
 use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
 use openidconnect::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
@@ -101,11 +101,10 @@ impl Provider {
 }
 
 fn send(request: HttpRequest) -> Result<HttpResponse, ureq::Error> {
-    if !request.uri().to_string().parse().is_ok_and(|url| is_safe_for_secrets(&url)) {
-        return Err(ureq::Error::RequireHttpsOnly(request.uri().to_string()));
-    }
-    let client = web_client(Duration::from_secs(15));
+    let address = request.uri().to_string();
+    let url = address.parse().ok().filter(is_safe_for_secrets).ok_or(ureq::Error::RequireHttpsOnly(address))?;
+    let client = web_client(&url, Duration::from_secs(15)).map_err(|error| ureq::Error::Other(error.into()))?;
     let reply = if request.body().is_empty() { client.run(request.map(drop)) } else { client.run(request) };
-    let (parts, mut body) = reply?.into_parts();
+    let (parts, mut body) = reply.map_err(|error| ureq::Error::Other(explain_web_error(error).into()))?.into_parts();
     Ok(HttpResponse::from_parts(parts, body.read_to_vec()?))
 }

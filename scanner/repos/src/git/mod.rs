@@ -10,5 +10,5 @@ mod url;
 pub use self::url::{GitUrl, without_secrets};
 pub use credentials::{Credential, Credentials, is_safe_for_secrets};
 pub use mirror::Mirror;
-pub use remote::{Head, Remote, Revision};
+pub use remote::{Head, Remote, Revision, Tip};
 pub use tracking::{has_own_time, head_of, source_link_of};

@@ -1,5 +1,6 @@
 //! Talks to a repository's server.
 
+use std::path::PathBuf;
 use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow};
@@ -7,6 +8,8 @@ use git2::{Direction, ErrorCode, FetchOptions, Oid, ProxyOptions, RemoteCallback
 
 use super::{Credentials, GitUrl, without_secrets};
 use crate::Observer;
+use crate::network::CompanyProxy;
+use crate::web::AUTHORITY_ADVICE;
 
 /// A server that says nothing for this long is given up on.
 const SILENCE_MILLISECONDS: i32 = 60_000;
@@ -26,6 +29,13 @@ pub struct Head {
     pub branch: Option<String>,
 }
 
+/// What a revision stands for on the server.
+pub enum Tip {
+    Commit(Head),
+    /// The repository has no branch, and so no files.
+    Empty,
+}
+
 #[derive(Clone, Copy)]
 pub struct Remote<'a> {
     pub(super) url: &'a GitUrl,
@@ -38,22 +48,23 @@ pub struct Remote<'a> {
 impl<'a> Remote<'a> {
     #[allow(unsafe_code)]
     pub fn new(url: &'a GitUrl, credentials: &'a Credentials, observer: &'a dyn Observer) -> Self {
-        static TIMEOUTS: Once = Once::new();
+        static SETTINGS: Once = Once::new();
         // SAFETY: these globals are read only by connections, and every connection is made after this call returns.
-        TIMEOUTS.call_once(|| unsafe {
+        SETTINGS.call_once(|| unsafe {
             let _ = git2::opts::set_server_connect_timeout_in_milliseconds(SILENCE_MILLISECONDS / 2);
             let _ = git2::opts::set_server_timeout_in_milliseconds(SILENCE_MILLISECONDS);
+            if let Some(file) = authorities_of_git() {
+                let _ = git2::opts::set_ssl_cert_file(file);
+            }
         });
         Self { url, root: url, credentials, observer }
     }
 
     /// The commit that `revision` stands for now. Nothing is downloaded.
-    pub fn resolve(&self, revision: &Revision) -> Result<Head> {
+    pub fn resolve(&self, revision: &Revision) -> Result<Tip> {
         let (names, what) = match revision {
-            Revision::Commit(commit) => return Ok(Head { commit: commit.to_lowercase(), branch: None }),
-            Revision::Default => {
-                (vec!["HEAD".to_owned()], "default branch; it may be empty, or need `branch`".to_owned())
-            }
+            Revision::Commit(commit) => return Ok(Tip::Commit(Head { commit: commit.to_lowercase(), branch: None })),
+            Revision::Default => (vec!["HEAD".to_owned()], "default branch; set `branch`".to_owned()),
             Revision::Branch(name) => (vec![format!("refs/heads/{name}")], format!("branch `{name}`")),
             Revision::Tag(name) => {
                 (vec![format!("refs/tags/{name}^{{}}"), format!("refs/tags/{name}")], format!("tag `{name}`"))
@@ -61,16 +72,20 @@ impl<'a> Remote<'a> {
         };
         let heads = self.list()?;
         let found = names.iter().find_map(|name| heads.iter().find(|(own, ..)| own == name));
+        let has_branch = heads.iter().any(|(name, ..)| name.starts_with("refs/heads/"));
+        if found.is_none() && !has_branch && !matches!(revision, Revision::Tag(_)) {
+            return Ok(Tip::Empty);
+        }
         let (name, commit, target) = found.with_context(|| format!("the repository has no {what}"))?;
         let branch = target.as_ref().unwrap_or(name).strip_prefix("refs/heads/").map(str::to_owned);
-        Ok(Head { commit: commit.to_string(), branch })
+        Ok(Tip::Commit(Head { commit: commit.to_string(), branch }))
     }
 
     /// Every reference on the server: its name, its commit, and the reference that it stands for.
     pub fn list(&self) -> Result<Vec<(String, Oid, Option<String>)>> {
         let mut remote = git2::Remote::create_detached(self.url.to_string())?;
         let connection =
-            remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(proxy())).map_err(explain)?;
+            remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(self.proxy()?)).map_err(explain)?;
         Ok(connection
             .list()?
             .iter()
@@ -80,7 +95,7 @@ impl<'a> Remote<'a> {
 
     pub(super) fn fetch(&self, into: &git2::Repository, refspecs: &[&str]) -> Result<(), git2::Error> {
         let mut options = FetchOptions::new();
-        options.remote_callbacks(self.callbacks()).proxy_options(proxy()).update_fetchhead(false);
+        options.remote_callbacks(self.callbacks()).proxy_options(self.proxy()?).update_fetchhead(false);
         // Pruning makes way for a branch `a/b` where there was a branch `a`.
         options.prune(git2::FetchPrune::On).download_tags(git2::AutotagOption::None);
         into.remote_anonymous(&self.url.to_string())?.fetch(refspecs, Some(&mut options), None)
@@ -93,12 +108,34 @@ impl<'a> Remote<'a> {
         callbacks.transfer_progress(move |_| !observer.is_cancelled());
         callbacks
     }
+
+    /// A proxy in git's own settings wins, as it does for git.
+    ///
+    /// libgit2 could read the variables too, but it knows neither networks nor `example.com` for
+    /// `git.example.com` in `NO_PROXY`.
+    fn proxy(&self) -> Result<ProxyOptions<'static>, git2::Error> {
+        let mut options = ProxyOptions::new();
+        if git_has_own_proxy() {
+            options.auto();
+        } else if let Ok(url) = url::Url::parse(&self.url.to_string()) {
+            let proxy = CompanyProxy::from_environment().for_url(&url);
+            if let Some(proxy) = proxy.map_err(|error| git2::Error::from_str(&error.to_string()))? {
+                options.url(proxy.as_str())?;
+            }
+        }
+        Ok(options)
+    }
 }
 
-fn proxy() -> ProxyOptions<'static> {
-    let mut options = ProxyOptions::new();
-    options.auto();
-    options
+fn git_has_own_proxy() -> bool {
+    let Ok(config) = git2::Config::open_default() else { return false };
+    config.entries(Some(r"^http\.(.*\.)?proxy$")).is_ok_and(|mut entries| entries.next().is_some())
+}
+
+/// The certificates that git is set to trust. libgit2 does not read these settings.
+fn authorities_of_git() -> Option<PathBuf> {
+    let in_config = || git2::Config::open_default().ok()?.get_path("http.sslCAInfo").ok();
+    std::env::var_os("GIT_SSL_CAINFO").map(PathBuf::from).or_else(in_config)
 }
 
 pub(super) fn explain(error: git2::Error) -> anyhow::Error {
@@ -106,7 +143,7 @@ pub(super) fn explain(error: git2::Error) -> anyhow::Error {
         ErrorCode::Certificate if error.class() == git2::ErrorClass::Ssh => {
             ". Verify the server's key, and add it to ~/.ssh/known_hosts"
         }
-        ErrorCode::Certificate => ". If the server's authority is a private one, name its certificate in SSL_CERT_FILE",
+        ErrorCode::Certificate => &format!(". {AUTHORITY_ADVICE}"),
         ErrorCode::Owner => ". If you trust its owner, add it to git's `safe.directory`",
         _ => "",
     };

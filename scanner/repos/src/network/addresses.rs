@@ -2,13 +2,25 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use url::Url;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
     Public,
     /// Allowed only where the operator says so.
     Private,
-    /// This machine and its link, which is where clouds serve credentials. Never allowed.
+    /// This machine and its link, which is where clouds serve credentials.
     Forbidden,
+}
+
+/// Without an IPv6 address's brackets, or a name's final dot.
+pub fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.')
+}
+
+pub fn is_this_machine(url: &Url) -> bool {
+    let host = host_of(url);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 pub fn reach(address: IpAddr) -> Reach {

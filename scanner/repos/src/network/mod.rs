@@ -1,129 +1,156 @@
 //! What installs may reach, and how.
+//!
+//! Each install step gets a proxy of its own. A request goes from `proxy` to `forward`, which has
+//! `access` decide on it, and then to `downloads` or `upstream`.
 
+mod access;
 mod addresses;
+mod authority;
+mod company_proxy;
+mod downloads;
+mod environment;
+mod forward;
+mod gateway;
+mod http;
+mod links;
+mod login;
+mod machine;
+mod masking;
+mod packages;
+mod placeholders;
 mod proxy;
+mod refusal;
+mod registries;
+mod relay;
+mod upstream;
 
-use std::collections::BTreeMap;
 use std::net::TcpListener;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use cdkfleet_audit::{Cause, CauseKind};
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
 
-use self::proxy::{Proxy, splice};
+use self::access::Access;
+use self::authority::Authority;
+pub use self::company_proxy::CompanyProxy;
+use self::downloads::Downloads;
+use self::forward::Forwarder;
+use self::gateway::Gateway;
+use self::login::Login;
+use self::proxy::Proxy;
+pub use self::refusal::Refusal;
+use self::registries::{Registry, Role};
+pub use self::registries::{RegistryKind, RegistrySettings};
+pub(crate) use self::relay::relay_to_proxy;
 use crate::SandboxSettings;
 
-const PROXY_ADDRESS: &str = "127.0.0.1:3128";
-/// Present only while installing.
-const PROXY_SOCKET: &str = "/run/proxy.sock";
+/// Outside the sandbox, these name the authorities that the proxy trusts. Inside, they name the proxy's own.
+pub(crate) const CERTIFICATE_VARIABLES: [&str; 7] = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "npm_config_cafile",
+];
+/// Logins in the package managers' files are renewed while a server runs, some of them every hour.
+const ASK_AGAIN_AFTER: Duration = Duration::from_secs(300);
 
 pub struct Network {
     settings: SandboxSettings,
+    downloads: Arc<Downloads>,
+    gateway: Mutex<Option<(Instant, Arc<Gateway>)>>,
 }
 
 /// The way out of the sandbox for one install step. It closes when it is dropped.
 pub struct Connection {
-    proxy: Option<Proxy>,
-    socket: PathBuf,
-    secrets: Vec<(String, String)>,
-}
-
-/// A request that the proxy did not serve.
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    /// Its subject is the host.
-    pub cause: Cause,
-    /// What happened, and what would allow it.
-    pub message: String,
+    proxy: Proxy,
+    gateway: Arc<Gateway>,
+    /// Holds the proxy's socket and its authority's certificate.
+    directory: TempDir,
+    environment: Vec<(String, String)>,
 }
 
 impl Network {
-    pub fn new(settings: SandboxSettings) -> Self {
-        Self { settings }
+    /// `downloads` is the directory of the shared downloads, which no sandbox may see.
+    pub fn new(settings: SandboxSettings, downloads: PathBuf) -> Self {
+        let downloads = Arc::new(Downloads::new(downloads, settings.shared_downloads.as_u64()));
+        Self { settings, downloads, gateway: Mutex::new(None) }
+    }
+
+    /// The address of each registry that installs use, with what `doctor` says about it. No request is made.
+    pub fn describe_registries(&self) -> Result<Vec<(String, Result<String>)>> {
+        let gateway = self.gateway()?;
+        let registries = &gateway.registries;
+        let has_own_maven = registries.main(RegistryKind::Maven).is_some();
+        let public_maven = if has_own_maven { None } else { registries.public_maven() };
+        let all = registries.in_use().chain(public_maven);
+        Ok(all.map(|registry| (registry.address().to_owned(), describe(registry))).collect())
     }
 
     /// `directory` is the sandbox's own, which commands cannot see.
     pub(crate) fn connect(&self, directory: &Path) -> Result<Connection> {
-        let settings = self.settings.clone();
-        let admit = Box::new(move |host: &str, port| proxy::admit(&settings, host, port));
-        let proxy = self.settings.enabled.then(|| Proxy::start(directory, "proxy.sock", admit)).transpose()?;
-        let secrets =
-            self.settings.install_env.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));
-        let secrets = secrets.filter(|(_, value)| !value.is_empty()).collect();
-        Ok(Connection { proxy, socket: directory.join("proxy.sock"), secrets })
+        let gateway = self.gateway()?;
+        let directory = tempfile::tempdir_in(directory)?;
+        let authority = Authority::new().context("cannot make a certificate for the proxy")?;
+        std::fs::write(directory.path().join(environment::AUTHORITY_FILE), authority.pem()?)?;
+        std::fs::write(directory.path().join(environment::JAVA_TRUST_STORE), authority.java_trust_store()?)?;
+
+        let forwarder = Forwarder::new(Access::new(gateway.clone()));
+        let (proxy, environment) = if self.settings.enabled {
+            let environment = environment::environment(&gateway, relay::PORT, Path::new(relay::DIRECTORY));
+            (Proxy::on_socket(directory.path(), relay::SOCKET, forwarder, authority)?, environment)
+        } else {
+            let listener = TcpListener::bind("127.0.0.1:0")?;
+            let environment = environment::environment(&gateway, listener.local_addr()?.port(), directory.path());
+            (Proxy::on_port(listener, forwarder, authority)?, environment)
+        };
+        Ok(Connection { proxy, gateway, directory, environment })
+    }
+
+    fn gateway(&self) -> Result<Arc<Gateway>> {
+        let mut current = self.gateway.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, gateway)) = current.as_ref().filter(|(since, _)| since.elapsed() < ASK_AGAIN_AFTER) {
+            return Ok(gateway.clone());
+        }
+        let gateway = Arc::new(Gateway::new(self.settings.clone(), self.downloads.clone())?);
+        *current = Some((Instant::now(), gateway.clone()));
+        Ok(gateway)
     }
 }
 
 impl Connection {
     /// Each path outside, and where the sandbox sees it read-only.
     pub(crate) fn mounts(&self) -> Vec<(PathBuf, &'static str)> {
-        vec![(self.socket.clone(), PROXY_SOCKET)]
+        vec![(self.directory.path().to_owned(), relay::DIRECTORY)]
     }
 
     pub(crate) fn environment(&self) -> Vec<(String, String)> {
-        let mut env: Vec<(String, String)> = registries().into_iter().chain(self.secrets.clone()).collect();
-        if let Some((host, port)) = PROXY_ADDRESS.split_once(':').filter(|_| self.proxy.is_some()) {
-            for name in
-                ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"]
-            {
-                env.push((name.to_owned(), format!("http://{PROXY_ADDRESS}")));
-            }
-            let java =
-                ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost={host} -D{scheme}.proxyPort={port}"));
-            env.push(("JAVA_TOOL_OPTIONS".to_owned(), java.join(" ")));
-        }
-        env
+        self.environment.clone()
     }
 
     pub(crate) fn hide_secrets(&self, log: String) -> String {
-        self.secrets.iter().fold(log, |log, (_, secret)| log.replace(secret, "***"))
+        self.gateway.placeholders.hide_in(log)
     }
 
     pub(crate) fn refusals(&self) -> Vec<Refusal> {
-        let messages = self.proxy.iter().flat_map(Proxy::refusals);
-        let refusal = |message: String| {
-            let is_unreachable = message.ends_with("cannot be resolved");
-            let kind = if is_unreachable { CauseKind::NetworkTrouble } else { CauseKind::HostRefused };
-            Refusal { cause: Cause::about(kind, message.split(' ').next().unwrap_or_default()), message }
-        };
-        messages.map(refusal).collect()
+        self.proxy.refusals()
     }
 }
 
-/// Run inside the sandbox: passes connections to a local port on to the proxy's socket, if there is one.
-pub(crate) fn relay_to_proxy() -> Result<()> {
-    if Path::new(PROXY_SOCKET).exists() {
-        let listener = TcpListener::bind(PROXY_ADDRESS)?;
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                std::thread::spawn(move || UnixStream::connect(PROXY_SOCKET).map(|proxy| splice(&proxy, &client)));
-            }
-        });
-    }
-    Ok(())
-}
-
-/// The operator's package registries. The files that name them also hold tokens, so only the addresses are passed on.
-fn registries() -> BTreeMap<String, String> {
-    let home = std::env::home_dir().unwrap_or_default();
-    let in_files = |files: &[PathBuf], key: &str| {
-        let lines: Vec<String> = files.iter().filter_map(|file| std::fs::read_to_string(file).ok()).collect();
-        let mut pairs = lines.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('='));
-        pairs.find(|(own, _)| own.trim() == key).map(|(_, value)| value.trim().to_owned())
+fn describe(registry: &Registry) -> Result<String> {
+    let source = registry.source;
+    let login = match &registry.login {
+        Some(Login::Unset(variable)) => bail!("the environment variable {variable}, named in {source}, is not set"),
+        Some(_) => "with a login",
+        None => "with no login",
     };
-    let in_env = |names: &[&str]| names.iter().find_map(|name| std::env::var(name).ok());
-    let npm = in_env(&["npm_config_registry", "NPM_CONFIG_REGISTRY"])
-        .or_else(|| in_files(&[home.join(".npmrc")], "registry"));
-    let pip_files = [home.join(".config/pip/pip.conf"), home.join(".pip/pip.conf"), "/etc/pip.conf".into()];
-    let pip = in_env(&["PIP_INDEX_URL", "UV_DEFAULT_INDEX"]).or_else(|| in_files(&pip_files, "index-url"));
-    let settings = [
-        ("npm_config_registry", &npm),
-        ("YARN_NPM_REGISTRY_SERVER", &npm),
-        ("PIP_INDEX_URL", &pip),
-        ("UV_DEFAULT_INDEX", &pip),
-        ("GOPROXY", &in_env(&["GOPROXY"])),
-    ];
-    let has_no_login = |url: &String| crate::without_secrets(url) == *url;
-    settings.into_iter().filter_map(|(name, url)| Some((name.to_owned(), url.clone().filter(has_no_login)?))).collect()
+    let scope = match &registry.role {
+        Role::Scoped(scope) => format!(" in the scope {scope}"),
+        _ => String::new(),
+    };
+    Ok(format!("{} packages{scope}, {login}, from {source}", registry.kind.name()))
 }

@@ -1,62 +1,79 @@
-//! The only way out of the sandbox: an HTTP proxy on a Unix socket, which connects only to addresses that it has judged.
+//! The only way out of the sandbox: an HTTP proxy that ends TLS, so that it sees every request.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::net::TcpListener;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::net::UnixListener;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use anyhow::Result;
+use openssl::ssl::SslAcceptor;
 use rustix::net::{Shutdown, shutdown};
-use url::{Position, Url};
+use url::Url;
 
-use super::addresses::{Reach, reach};
-use crate::SandboxSettings;
+use super::Refusal;
+use super::addresses::host_of;
+use super::authority::Authority;
+use super::forward::Forwarder;
+use super::http::{Reply, Request};
 
 const MAX_CONNECTIONS: usize = 256;
-const MAX_HEAD_BYTES: u64 = 32 << 10;
-const MAX_REFUSALS: usize = 10;
-const CONNECTING: Duration = Duration::from_secs(15);
-const SILENCE: Duration = Duration::from_secs(300);
+const MAX_CERTIFICATES: usize = 64;
+/// The first byte that a TLS client sends.
+const TLS_HANDSHAKE: u8 = 0x16;
 
-type Admit = dyn Fn(&str, u16) -> Result<Vec<SocketAddr>, String> + Send + Sync;
-
+/// Listens until it is dropped.
 pub struct Proxy {
-    listener: UnixListener,
-    shared: Arc<Shared>,
+    listener: OwnedFd,
+    server: Arc<Server>,
 }
 
-struct Shared {
-    admit: Box<Admit>,
-    refusals: Mutex<BTreeSet<String>>,
+struct Server {
+    forwarder: Forwarder,
+    authority: Authority,
+    acceptors: Mutex<HashMap<String, SslAcceptor>>,
+    connections: AtomicUsize,
 }
 
 impl Proxy {
-    /// Listens at `directory`/`name` until it is dropped. `admit` gives the addresses to use for a host and a port.
-    pub fn start(directory: &Path, name: &str, admit: Box<Admit>) -> io::Result<Self> {
-        let _ = std::fs::remove_file(directory.join(name));
+    pub fn on_socket(directory: &Path, name: &str, forwarder: Forwarder, authority: Authority) -> io::Result<Self> {
         // A socket's path may have only 107 bytes.
         let handle = File::open(directory)?;
         let listener = UnixListener::bind(format!("/proc/self/fd/{}/{name}", handle.as_raw_fd()))?;
-        let proxy =
-            Self { listener: listener.try_clone()?, shared: Arc::new(Shared { admit, refusals: Mutex::default() }) };
-        let shared = proxy.shared.clone();
-        std::thread::spawn(move || {
-            for client in
-                listener.incoming().map_while(Result::ok).filter(|_| Arc::strong_count(&shared) < MAX_CONNECTIONS)
-            {
-                let shared = shared.clone();
-                std::thread::spawn(move || shared.serve(&client));
+        let descriptor = listener.as_fd().try_clone_to_owned()?;
+        Self::start(descriptor, move || Ok(listener.accept()?.0), forwarder, authority)
+    }
+
+    pub fn on_port(listener: TcpListener, forwarder: Forwarder, authority: Authority) -> io::Result<Self> {
+        let descriptor = listener.as_fd().try_clone_to_owned()?;
+        let accept = move || listener.accept().and_then(|(client, _)| client.set_nodelay(true).map(|()| client));
+        Self::start(descriptor, accept, forwarder, authority)
+    }
+
+    fn start<S: Read + Write + Send + 'static>(
+        listener: OwnedFd,
+        accept: impl Fn() -> io::Result<S> + Send + 'static,
+        forwarder: Forwarder,
+        authority: Authority,
+    ) -> io::Result<Self> {
+        let server = Arc::new(Server { forwarder, authority, acceptors: Mutex::default(), connections: 0.into() });
+        let proxy = Self { listener, server: server.clone() };
+        std::thread::Builder::new().spawn(move || {
+            while let Ok(client) = accept() {
+                if server.connections.load(Ordering::Relaxed) < MAX_CONNECTIONS {
+                    server.clone().serve_in_background(client);
+                }
             }
-        });
+        })?;
         Ok(proxy)
     }
 
-    pub fn refusals(&self) -> Vec<String> {
-        self.shared.refusals.lock().map(|it| it.iter().cloned().collect()).unwrap_or_default()
+    pub fn refusals(&self) -> Vec<Refusal> {
+        self.server.forwarder.refusals()
     }
 }
 
@@ -66,134 +83,87 @@ impl Drop for Proxy {
     }
 }
 
-impl Shared {
-    fn serve(&self, mut client: &UnixStream) -> io::Result<()> {
-        let (mut reader, mut head) = (BufReader::new(client.take(MAX_HEAD_BYTES)), Vec::new());
-        while !head.ends_with(b"\r\n\r\n") && reader.read_until(b'\n', &mut head)? > 0 {}
-        let mut headers = [httparse::EMPTY_HEADER; 100];
-        let mut request = httparse::Request::new(&mut headers);
-        request.parse(&head).map_err(io::Error::other)?;
-        let (method, target) = (request.method.unwrap_or_default(), request.path.unwrap_or_default());
-        let is_tunnel = method == "CONNECT";
-        let url = Url::parse(&if is_tunnel { format!("https://{target}") } else { target.to_owned() })
-            .map_err(io::Error::other)?;
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.');
-
-        let addresses = match (self.admit)(host, url.port_or_known_default().unwrap_or(80)) {
-            Ok(addresses) => addresses,
-            Err(cause) => {
-                if let Some(mut refusals) = self.refusals.lock().ok().filter(|it| it.len() < MAX_REFUSALS) {
-                    refusals.insert(cause.clone());
-                }
-                return write!(client, "HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\ncdkfleet: {cause}\n");
-            }
-        };
-        let Some(mut server) =
-            addresses.iter().find_map(|address| TcpStream::connect_timeout(address, CONNECTING).ok())
-        else {
-            return client.write_all(b"HTTP/1.1 502 Bad Gateway\r\nConnection: close\r\n\r\n");
-        };
-        server.set_read_timeout(Some(SILENCE))?;
-        if is_tunnel {
-            client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?;
-        } else {
-            // One request for each connection, because the next might be for another host.
-            let mut forwarded =
-                format!("{method} {} HTTP/1.1\r\nConnection: close\r\n", &url[Position::BeforePath..]).into_bytes();
-            for header in request.headers.iter().filter(|it| !it.name.to_ascii_lowercase().ends_with("connection")) {
-                forwarded.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
-            }
-            server.write_all(&[&forwarded[..], b"\r\n"].concat())?;
+impl Server {
+    fn serve_in_background(self: Arc<Self>, client: impl Read + Write + Send + 'static) {
+        self.connections.fetch_add(1, Ordering::Relaxed);
+        let server = self.clone();
+        let started = std::thread::Builder::new().spawn(move || {
+            // An error here is the client's own: it went away, or it does not speak HTTP.
+            let _ = server.serve(client);
+            server.connections.fetch_sub(1, Ordering::Relaxed);
+        });
+        if started.is_err() {
+            self.connections.fetch_sub(1, Ordering::Relaxed);
         }
-        server.write_all(reader.buffer())?;
-        splice(client, &server);
+    }
+
+    fn serve(&self, client: impl Read + Write) -> Result<()> {
+        let mut client = Duplex(BufReader::new(client));
+        let Some(tunnel) = self.serve_requests(&mut client, "")? else { return Ok(()) };
+        let url = Url::parse(&format!("https://{tunnel}"))?;
+        client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?;
+        // Some clients open a tunnel for plain HTTP too.
+        if client.0.fill_buf()?.first() != Some(&TLS_HANDSHAKE) {
+            return self.serve_requests(&mut client, &format!("http://{tunnel}")).map(drop);
+        }
+        let Ok(secure) = self.acceptor(host_of(&url))?.accept(client) else { return Ok(()) };
+        let mut secure = Duplex(BufReader::new(secure));
+        self.serve_requests(&mut secure, &format!("https://{tunnel}"))?;
+        secure.0.get_mut().shutdown()?;
         Ok(())
     }
-}
 
-/// Copies both ways until both sides have finished.
-pub(super) fn splice(unix: &UnixStream, tcp: &TcpStream) {
-    fn pump(mut from: impl Read, mut to: impl Write + AsFd) {
-        let _ = io::copy(&mut from, &mut to);
-        let _ = shutdown(to, Shutdown::Write);
+    /// Returns the host and port of a tunnel, if the client asks for one. In a tunnel, `origin` is its end.
+    fn serve_requests<S: Read + Write>(&self, client: &mut Duplex<S>, origin: &str) -> Result<Option<String>> {
+        while let Some(request) = Request::read(&mut client.0)? {
+            if request.method == "CONNECT" {
+                return Ok(Some(request.target));
+            }
+            if request.header("expect").is_some() {
+                client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
+            }
+            let body = request.read_body(&mut client.0)?;
+            let origin = if request.target.starts_with('/') { origin } else { "" };
+            let url = Url::parse(&format!("{origin}{}", request.target)).ok();
+            match url.filter(|url| ["https", "http"].contains(&url.scheme())) {
+                Some(url) => self.forwarder.answer(&request, url, &body, client)?,
+                None => Reply::send_text(400, "this is a proxy, which takes only web addresses", &request, client)?,
+            }
+            if request.is_last() {
+                break;
+            }
+        }
+        Ok(None)
     }
-    std::thread::scope(|scope| {
-        scope.spawn(|| pump(unix, tcp));
-        pump(tcp, unix);
-    });
-}
 
-/// The addresses of `host` that the settings allow. The name is resolved once, so it cannot change after it is judged.
-pub(super) fn admit(settings: &SandboxSettings, host: &str, port: u16) -> Result<Vec<SocketAddr>, String> {
-    if settings.allowed_hosts.as_ref().is_some_and(|allowed| !allowed.matches(host)) {
-        return Err(format!("{host} is not in `allowed_hosts` under [sandbox]"));
-    }
-    let found: Vec<SocketAddr> =
-        (host, port).to_socket_addrs().map_err(|_| format!("{host} cannot be resolved"))?.collect();
-    let is_own = |address: IpAddr| UdpSocket::bind((address, 0)).is_ok();
-    found.iter().try_for_each(|address| judge(settings, host, address.ip(), is_own))?;
-    Ok(found)
-}
-
-fn judge(
-    settings: &SandboxSettings,
-    host: &str,
-    address: IpAddr,
-    is_own: impl Fn(IpAddr) -> bool,
-) -> Result<(), String> {
-    match reach(address) {
-        Reach::Forbidden => Err(format!("{host} is a loopback or link-local address, which is never allowed")),
-        Reach::Public if !is_own(address) => Ok(()),
-        _ if settings.private_hosts.matches(host) => Ok(()),
-        _ => Err(format!("{host} has a private address; to allow it, add it to `private_hosts` under [sandbox]")),
+    fn acceptor(&self, host: &str) -> Result<SslAcceptor> {
+        let mut acceptors = self.acceptors.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(acceptor) = acceptors.get(host) {
+            return Ok(acceptor.clone());
+        }
+        let acceptor = self.authority.acceptor(host)?;
+        if acceptors.len() < MAX_CERTIFICATES {
+            acceptors.insert(host.to_owned(), acceptor.clone());
+        }
+        Ok(acceptor)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::net::TcpListener;
+/// A stream whose reading side is buffered.
+struct Duplex<S>(BufReader<S>);
 
-    use super::*;
+impl<S: Read> Read for Duplex<S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
 
-    fn settings(json: serde_json::Value) -> SandboxSettings {
-        serde_json::from_value(json).unwrap()
+impl<S: Write> Write for Duplex<S> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.get_mut().write(bytes)
     }
 
-    #[test]
-    fn the_operator_can_allow_private_addresses_and_never_local_ones() {
-        let (strict, loose) = (SandboxSettings::default(), settings(serde_json::json!({"private_hosts": ["*.corp"]})));
-        let allows =
-            |settings, host, address: &str, is_own| judge(settings, host, address.parse().unwrap(), |_| is_own).is_ok();
-        assert!(allows(&strict, "npm.test", "203.0.113.1", false) && !allows(&strict, "npm.test", "203.0.113.1", true));
-        assert!(!allows(&strict, "npm.corp", "10.0.0.1", false) && allows(&loose, "npm.corp", "10.0.0.1", false));
-        assert!(!allows(&loose, "npm.test", "10.0.0.1", false));
-        assert!(
-            !allows(&loose, "npm.corp", "127.0.0.1", false) && !allows(&loose, "npm.corp", "169.254.169.254", false)
-        );
-        let narrowed = settings(serde_json::json!({"allowed_hosts": ["npm.test"]}));
-        assert!(admit(&narrowed, "other.test", 443).unwrap_err().contains("allowed_hosts"));
-    }
-
-    #[test]
-    fn admitted_requests_are_tunnelled_or_forwarded_and_others_refused() {
-        let (server, directory) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
-        let address = server.local_addr().unwrap();
-        std::thread::spawn(move || server.incoming().flatten().for_each(|it| drop(io::copy(&mut &it, &mut &it))));
-        let admit =
-            move |host: &str, _| if host == "echo.test" { Ok(vec![address]) } else { Err(format!("not {host}")) };
-        let proxy = Proxy::start(directory.path(), "proxy", Box::new(admit)).unwrap();
-        let exchange = |request: &str| {
-            let mut client = UnixStream::connect(directory.path().join("proxy")).unwrap();
-            client.write_all(request.as_bytes()).unwrap();
-            client.shutdown(std::net::Shutdown::Write).unwrap();
-            io::read_to_string(client).unwrap()
-        };
-        assert_eq!(exchange("CONNECT echo.test:443 HTTP/1.1\r\n\r\nhello"), "HTTP/1.1 200 Connected\r\n\r\nhello");
-        assert_eq!(
-            exchange("GET http://echo.test/a?b HTTP/1.1\r\nHost: echo.test\r\nProxy-Connection: keep-alive\r\n\r\n"),
-            "GET /a?b HTTP/1.1\r\nConnection: close\r\nHost: echo.test\r\n\r\n"
-        );
-        assert!(exchange("CONNECT 0x7f.1:443 HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 403"));
-        assert_eq!(proxy.refusals(), ["not 127.0.0.1"]);
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.get_mut().flush()
     }
 }

@@ -1,6 +1,7 @@
 //! Runs repository code where it can see nothing but its own checkout, reach nothing, and use only so much.
 
 mod bubblewrap;
+mod cgroup;
 mod directory;
 mod environment;
 mod init;
@@ -18,6 +19,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 
+pub use cgroup::{CgroupVersion, cgroup_version};
 pub use directory::{Finished, SandboxDir, Step};
 pub(crate) use directory::{HOME_INSIDE, REPO_INSIDE};
 pub use init::{INIT_COMMAND, TRACEE_COMMAND, lower_priority, run_as_init, run_as_tracee};

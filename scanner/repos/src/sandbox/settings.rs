@@ -8,6 +8,7 @@ use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use crate::Patterns;
+use crate::network::{CERTIFICATE_VARIABLES, RegistrySettings};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,19 +23,32 @@ pub struct SandboxSettings {
     pub(crate) output: ByteSize,
     /// The disk that the installs which are kept between scans may take, for all repositories together.
     pub(crate) kept_installs: ByteSize,
-    /// The only hosts that installs may reach. None allows every public one.
+    /// The same for the downloads that repositories share.
+    pub(crate) shared_downloads: ByteSize,
+    /// The hosts that installs may reach besides registries. None allows those of `private_hosts`.
     pub(crate) allowed_hosts: Option<Patterns>,
     /// The hosts that may have private addresses.
     pub(crate) private_hosts: Patterns,
     pub(crate) read_only: Vec<PathBuf>,
     pub(crate) env: BTreeMap<String, String>,
-    /// Variables of cdkfleet's own environment that installs receive.
+    /// Variables of cdkfleet's own environment for which installs receive a placeholder.
     pub(crate) install_env: Vec<String>,
+    /// From `[[registry]]`. They are here so that a change to them is a change to the sandbox.
+    #[serde(skip_deserializing)]
+    pub registries: Vec<RegistrySettings>,
+}
+
+impl SandboxSettings {
+    /// Authorities that `env` names are for the proxy to trust. Commands must trust the proxy's own.
+    pub fn for_commands(&self) -> Self {
+        let mut settings = self.clone();
+        settings.env.retain(|name, _| !CERTIFICATE_VARIABLES.contains(&name.as_str()));
+        settings
+    }
 }
 
 impl Default for SandboxSettings {
     fn default() -> Self {
-        let (allowed_hosts, private_hosts, read_only, env, install_env) = Default::default();
         Self {
             enabled: true,
             timeout: Duration::from_secs(15 * 60),
@@ -43,11 +57,13 @@ impl Default for SandboxSettings {
             disk: ByteSize::gib(10),
             output: ByteSize::mib(32),
             kept_installs: ByteSize::gib(20),
-            allowed_hosts,
-            private_hosts,
-            read_only,
-            env,
-            install_env,
+            shared_downloads: ByteSize::gib(10),
+            allowed_hosts: None,
+            private_hosts: Patterns::default(),
+            read_only: Vec::new(),
+            env: BTreeMap::new(),
+            install_env: Vec::new(),
+            registries: Vec::new(),
         }
     }
 }

@@ -18,8 +18,6 @@ const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib 
     /usr/include /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/include /usr/local/share /usr/local/go \
     /etc/alternatives /etc/ld.so.cache /etc/ssl/certs /etc/ssl/openssl.cnf /etc/ca-certificates /etc/pki/ca-trust \
     /etc/pki/tls/certs /etc/crypto-policies /etc/maven/m2.conf /etc/maven/logging /etc/os-release";
-const CERTIFICATE_VARIABLES: [&str; 6] =
-    ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
@@ -72,11 +70,7 @@ impl Toolchains {
         path.extend(own_directories.filter(|directory| !settings.enabled || is_shown(&visible, directory)));
         path.extend(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
 
-        let mut env = BTreeMap::new();
-        for (name, value) in CERTIFICATE_VARIABLES.iter().filter_map(|&name| Some((name, std::env::var(name).ok()?))) {
-            visible.push(PathBuf::from(&value));
-            env.insert(name.to_owned(), value);
-        }
+        let env = BTreeMap::new();
         visible.retain(|path| path.is_absolute() && path.exists());
         visible.sort();
         visible.dedup_by(|inner, outer| inner.starts_with(outer));

@@ -14,7 +14,7 @@ use cdkfleet_audit::placement::{StackMatch, unplaced_path};
 use cdkfleet_audit::report::{AssemblyRow, Source};
 use cdkfleet_audit::{Options, Ownership, RepoAudit, audit_repository, configured_placement, find_contents, rules};
 use cdkfleet_repos::{
-    App, AppSettings, Failure, Head, Memo, Mirror, Observer, Purpose, Remote, Synthesizer, digest, head_of,
+    App, AppSettings, Failure, Head, Memo, Mirror, Observer, Purpose, Remote, Synthesizer, Tip, digest, head_of,
     remove_tree, sources_digest,
 };
 use serde_json::Value;
@@ -97,10 +97,12 @@ fn attribute(audit: &mut RepoAudit, repo: &Repo, root: &Path) -> std::io::Result
 pub fn state(context: &Context, repo: &Repo, commit: Option<String>, matches: Vec<StackMatch>) -> Result<State> {
     let (head, content) = match (&repo.url, repo.path.clone().unwrap_or_default()) {
         (Some(url), _) => {
-            let head = Remote::new(url, &context.credentials, &())
-                .resolve(&repo.revision())
-                .context("the repository cannot be fetched")?;
-            (Some(Head { commit: commit.unwrap_or(head.commit), ..head }), String::new())
+            let tip = Remote::new(url, &context.credentials, &()).resolve(&repo.revision());
+            let head = match tip.context("the repository cannot be fetched")? {
+                Tip::Commit(head) => Some(Head { commit: commit.unwrap_or(head.commit), ..head }),
+                Tip::Empty => None,
+            };
+            (head, String::new())
         }
         (None, path) => (head_of(&path), sources_digest(&path).context(UNREADABLE)?),
     };
@@ -221,7 +223,9 @@ fn with_checkout<T>(
                 mirror.check_out(Remote::new(url, &context.credentials, observer), &repo.revision(), commit, &clone);
             left_out.context("the repository cannot be fetched").and_then(|it| work(&clone, it))
         }
-        _ => {
+        // A repository with no branch has no files, and so no apps.
+        (Some(_), None) => std::fs::create_dir(&clone).map_err(Into::into).and_then(|()| work(&clone, Vec::new())),
+        (None, _) => {
             let path = repo.path.clone().unwrap_or_default().canonicalize().context(UNREADABLE)?;
             ensure!(
                 !home.starts_with(&path),

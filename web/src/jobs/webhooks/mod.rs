@@ -62,7 +62,7 @@ impl TaskHandler for Delivery {
 impl Delivery {
     fn send(&self, hook: &Webhook) -> Result<()> {
         let (url, now) = (hook.url().map_err(|cause| anyhow!(cause))?, chrono::Utc::now().timestamp());
-        let request = cdkfleet_repos::web_client(Duration::from_secs(15)).post(url.as_str());
+        let request = cdkfleet_repos::web_client(&url, Duration::from_secs(15))?.post(url.as_str());
         let mut request = request.header("webhook-id", &self.id).header("webhook-timestamp", now);
         if let Some(variable) = &hook.secret_env {
             let secret = config::secret(variable).map_err(|cause| anyhow!(cause))?;
@@ -78,6 +78,7 @@ impl Delivery {
         let reply = request
             .content_type("application/json")
             .send(&self.body)
+            .map_err(cdkfleet_repos::explain_web_error)
             .with_context(|| format!("{host} cannot be reached"))?;
         ensure!(reply.status().is_success(), "{host} answered {}", reply.status());
         Ok(())

@@ -1,0 +1,286 @@
+//! Answers one request of an install: from the shared downloads, from the registry, or with a refusal.
+
+use std::io::{self, Read, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use flate2::read::GzDecoder;
+use tempfile::NamedTempFile;
+use ureq::Body;
+use ureq::http::Response;
+use ureq::http::response::Parts;
+use url::Url;
+
+use super::Refusal;
+use super::access::{Access, Decision, Route};
+use super::addresses::host_of;
+use super::downloads::DownloadKey;
+use super::http::{Reply, Request};
+use super::login::{Login, secrets_in};
+use super::masking::Mask;
+use super::upstream::Outgoing;
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_REFUSALS_KEPT: usize = 1000;
+const MAX_REFUSALS_SHOWN: usize = 10;
+/// All others are dropped, because some, such as `X-HTTP-Method-Override`, change what a request does.
+const REQUEST_HEADERS: [&str; 10] = [
+    "accept",
+    "accept-encoding",
+    "cache-control",
+    "content-encoding",
+    "content-type",
+    "git-protocol",
+    "if-modified-since",
+    "if-none-match",
+    "range",
+    "user-agent",
+];
+/// All others are dropped, because some, such as `Set-Cookie`, are as good as a login.
+const REPLY_HEADERS: [&str; 14] = [
+    "accept-ranges",
+    "age",
+    "cache-control",
+    "content-disposition",
+    "content-encoding",
+    "content-range",
+    "content-type",
+    "date",
+    "etag",
+    "last-modified",
+    "location",
+    "retry-after",
+    "vary",
+    "www-authenticate",
+];
+
+pub struct Forwarder {
+    access: Access,
+    /// In the order in which they happened. One is forgotten when a later request for its address succeeds.
+    refusals: Mutex<Vec<(Url, Refusal)>>,
+}
+
+/// A request on its way upstream.
+struct Exchange<'a> {
+    request: &'a Request,
+    body: &'a [u8],
+    /// The address that the install asked for.
+    asked: &'a Url,
+    route: Route,
+    /// Set if the request carries a secret of the operator's.
+    mask: Option<Mask>,
+    /// Set if the reply may be shared.
+    key: Option<DownloadKey>,
+}
+
+impl Forwarder {
+    pub fn new(access: Access) -> Self {
+        Self { access, refusals: Mutex::default() }
+    }
+
+    pub fn refusals(&self) -> Vec<Refusal> {
+        let mut distinct = Vec::new();
+        for (_, refusal) in self.recorded().iter() {
+            if distinct.len() < MAX_REFUSALS_SHOWN && !distinct.contains(refusal) {
+                distinct.push(refusal.clone());
+            }
+        }
+        distinct
+    }
+
+    /// After an error, the connection to the client cannot be used again.
+    pub fn answer(&self, request: &Request, mut url: Url, body: &[u8], client: &mut impl Write) -> io::Result<()> {
+        url.set_fragment(None);
+        Login::take_from(&mut url);
+        let is_git_fetch = request.method == "POST" && url.path().ends_with("/git-upload-pack");
+        if !is_git_fetch && !["GET", "HEAD"].contains(&request.method.as_str()) {
+            return Reply::send_text(405, "an install may only download", request, client);
+        }
+        let route = match self.access.decide(url.clone()) {
+            Ok(Decision::Fetch(route)) => *route,
+            Ok(Decision::Redirect(moved)) => {
+                let reply =
+                    Reply { status: 307, headers: vec![("location".to_owned(), moved.into())], length: Some(0) };
+                return reply.send(request, io::empty(), client);
+            }
+            Err(refusal) => return self.refuse(request, &url, refusal, client),
+        };
+        // No registry is a git server, and to a registry a POST might be an upload whatever its path.
+        if is_git_fetch && route.registry.is_some() {
+            return Reply::send_text(405, "an install may only download", request, client);
+        }
+
+        let mut exchange = self.prepare(request, if is_git_fetch { body } else { &[] }, &url, route);
+        if let Some((file, length)) = exchange.key.as_ref().and_then(|key| self.access.gateway.downloads.open(key)) {
+            let headers = vec![("content-type".to_owned(), "application/octet-stream".to_owned())];
+            return Reply { status: 200, headers, length: Some(length) }.send(request, file, client);
+        }
+        match self.fetch(&mut exchange) {
+            Ok(response) => self.pass_on(&exchange, response, client),
+            Err(refusal) => self.refuse(request, &url, refusal, client),
+        }
+    }
+
+    fn prepare<'a>(&self, request: &'a Request, body: &'a [u8], asked: &'a Url, mut route: Route) -> Exchange<'a> {
+        let own = request.header("authorization");
+        if route.authorization.is_none() {
+            route.authorization = own.and_then(|header| self.access.fill_placeholders(&route.url, header));
+        }
+        let mask = route.authorization.as_deref().and_then(|header| Mask::new(secrets_in(header)));
+        // A login that the repository holds itself goes only to the host that it was meant for.
+        if route.authorization.is_none() && route.url.origin() == asked.origin() {
+            route.authorization = own.map(str::to_owned);
+        }
+        let is_shared = route.is_immutable() && (request.header("range").is_none() || mask.is_some());
+        let key = is_shared.then(|| DownloadKey::new(&route.url, route.authorization.as_deref()));
+        Exchange { request, body, asked, route, mask, key }
+    }
+
+    /// Follows a file's redirects itself, so that the file can be shared and a signed address stays outside.
+    fn fetch(&self, exchange: &mut Exchange<'_>) -> Result<Response<Body>, Refusal> {
+        let headers = exchange.headers();
+        let is_file = exchange.route.is_immutable();
+        for _ in 0..MAX_REDIRECTS {
+            let route = &exchange.route;
+            let response = self.access.gateway.upstream.send(&Outgoing {
+                method: &exchange.request.method,
+                url: &route.url,
+                headers: &headers,
+                authorization: route.authorization.as_deref(),
+                body: exchange.body,
+            })?;
+            let location = response.headers().get("location").filter(|_| response.status().is_redirection());
+            match location.and_then(|location| route.redirected(location.to_str().ok()?)) {
+                Some(next) if is_file => exchange.route = next,
+                Some(next) if next.registry.is_some() => {
+                    self.access.expect(next);
+                    return Ok(response);
+                }
+                _ => return Ok(response),
+            }
+        }
+        Err(Refusal::unreachable(host_of(exchange.asked), "its redirects never end"))
+    }
+
+    fn pass_on(&self, exchange: &Exchange<'_>, response: Response<Body>, client: &mut impl Write) -> io::Result<()> {
+        let (head, body) = response.into_parts();
+        match exchange.route.registry.as_ref().filter(|_| head.status == 401) {
+            Some(registry) => self.record(exchange.asked, Refusal::login(registry)),
+            None => self.recorded().retain(|(url, _)| url != exchange.asked),
+        }
+        let mut reply = exchange.reply(&head);
+        let mut reader: Box<dyn Read> = Box::new(body.into_reader());
+        if let Some(mask) = &exchange.mask {
+            match head.headers.get("content-encoding").map(|encoding| encoding.as_bytes()) {
+                None | Some(b"identity") => {}
+                Some(b"gzip") => {
+                    reader = Box::new(GzDecoder::new(reader));
+                    reply.headers.retain(|(name, _)| name != "content-encoding");
+                    reply.length = None;
+                }
+                Some(_) => {
+                    let cause = "it answered in an encoding that was not asked for";
+                    let refusal = Refusal::unreachable(host_of(exchange.asked), cause);
+                    return self.refuse(exchange.request, exchange.asked, refusal, client);
+                }
+            }
+            reader = Box::new(mask.reader(reader));
+        }
+
+        let downloads = &self.access.gateway.downloads;
+        let key = exchange.key.as_ref().filter(|_| exchange.request.method == "GET" && can_be_kept(&head));
+        let room = downloads.largest_file();
+        let mut copying =
+            Copying { source: reader, copy: key.filter(|_| room > 0).and_then(|_| downloads.begin()), room };
+        reply.send(exchange.request, &mut copying, client)?;
+        if let Some((key, copy)) = key.zip(copying.copy) {
+            downloads.keep(key, copy);
+        }
+        Ok(())
+    }
+
+    fn refuse(&self, request: &Request, url: &Url, refusal: Refusal, client: &mut impl Write) -> io::Result<()> {
+        self.record(url, refusal.clone());
+        Reply::send_text(refusal.status(), &refusal.message, request, client)
+    }
+
+    fn record(&self, url: &Url, refusal: Refusal) {
+        let mut refusals = self.recorded();
+        if refusals.len() < MAX_REFUSALS_KEPT {
+            refusals.push((url.clone(), refusal));
+        }
+    }
+
+    fn recorded(&self) -> MutexGuard<'_, Vec<(Url, Refusal)>> {
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Exchange<'_> {
+    /// The headers to send upstream, but for the login.
+    fn headers(&self) -> Vec<(String, String)> {
+        // Nothing that one install says may shape a reply that another one will get.
+        if self.key.is_some() {
+            return Vec::new();
+        }
+        let mut headers = self.request.headers.clone();
+        headers.retain(|(name, _)| REQUEST_HEADERS.contains(&name.as_str()));
+        // A secret cannot be found in a part of a reply, or in an encoding that the proxy does not read.
+        if self.mask.is_some() {
+            headers.retain(|(name, _)| name != "range" && name != "accept-encoding");
+            headers.push(("accept-encoding".to_owned(), "gzip".to_owned()));
+        }
+        headers
+    }
+
+    fn reply(&self, head: &Parts) -> Reply {
+        let mut headers = Vec::new();
+        for (name, value) in &head.headers {
+            let is_passed = REPLY_HEADERS.contains(&name.as_str()) || name.as_str().starts_with("x-checksum-");
+            if !is_passed || (name == "accept-ranges" && self.mask.is_some()) {
+                continue;
+            }
+            let mut value = value.as_bytes().to_vec();
+            // The install may have asked another address than the one that a relative location starts from.
+            if name == "location" {
+                let next = self.route.redirected(&String::from_utf8_lossy(&value));
+                value = next.map(|next| String::from(next.url).into_bytes()).unwrap_or_default();
+            }
+            if let Some(mask) = &self.mask {
+                mask.apply(&mut value);
+            }
+            headers.push((name.to_string(), String::from_utf8_lossy(&value).into_owned()));
+        }
+        let length = head.headers.get("content-length").filter(|_| !head.headers.contains_key("transfer-encoding"));
+        Reply {
+            status: head.status.as_u16(),
+            headers,
+            length: length.and_then(|length| length.to_str().ok()?.parse().ok()),
+        }
+    }
+}
+
+/// Whether the reply is the whole file as it is, in a form that shows if it is cut short.
+fn can_be_kept(head: &Parts) -> bool {
+    let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let has_an_end = !header("content-length").is_empty() || header("transfer-encoding") == "chunked";
+    // A web page in a package's place is a gateway's sign-in or error page.
+    let is_file = header("content-encoding").is_empty() && !header("content-type").starts_with("text/html");
+    head.status == 200 && has_an_end && is_file && !header("cache-control").contains("no-store")
+}
+
+/// Copies what is read to a file. The copy is given up if it grows too large or the disk is full.
+struct Copying<R> {
+    source: R,
+    copy: Option<NamedTempFile>,
+    room: u64,
+}
+
+impl<R: Read> Read for Copying<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        let room = self.room.checked_sub(count as u64);
+        self.room = room.unwrap_or_default();
+        self.copy.take_if(|copy| room.is_none() || copy.write_all(&buffer[..count]).is_err());
+        Ok(count)
+    }
+}

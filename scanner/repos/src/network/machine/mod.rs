@@ -1,0 +1,102 @@
+//! Asks this machine's package managers which registries they use, and with which logins.
+
+mod go;
+mod maven;
+mod netrc;
+mod npm;
+mod nuget;
+mod python;
+
+use std::collections::BTreeMap;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use self::maven::public as public_maven;
+use super::registries::Registry;
+use super::{CERTIFICATE_VARIABLES, CompanyProxy};
+use crate::SandboxSettings;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(60);
+
+/// The environment in which package managers are asked: cdkfleet's own, with `env` under [sandbox].
+#[derive(Clone, Default)]
+pub struct Machine {
+    variables: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+pub struct Answers {
+    pub registries: Vec<Registry>,
+    /// Files of certificate authorities.
+    pub authorities: Vec<PathBuf>,
+    /// A proxy in a package manager's own settings.
+    pub proxy: Option<CompanyProxy>,
+    /// Settings that installs get as they are.
+    pub environment: Vec<(String, String)>,
+}
+
+impl Machine {
+    pub fn new(settings: &SandboxSettings) -> Self {
+        let own = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let mut variables: BTreeMap<String, String> = own.chain(settings.env.clone()).collect();
+        let path = settings.env.get("PATH").cloned().into_iter().chain(std::env::var("PATH"));
+        variables.insert("PATH".to_owned(), path.collect::<Vec<_>>().join(":"));
+        Self { variables }
+    }
+
+    /// A package manager that is missing, or that fails, has no registries.
+    pub fn ask_all(&self) -> Answers {
+        let mut all = Answers::default();
+        std::thread::scope(|scope| {
+            let questions = [npm::ask, npm::ask_yarn, python::ask, go::ask, maven::ask, nuget::ask];
+            let threads = questions.map(|ask| scope.spawn(move || ask(self)));
+            for answers in threads.into_iter().filter_map(|thread| thread.join().ok()) {
+                all.registries.extend(answers.registries);
+                all.authorities.extend(answers.authorities);
+                all.proxy = all.proxy.take().or(answers.proxy);
+                all.environment.extend(answers.environment);
+            }
+        });
+        all.authorities.extend(CERTIFICATE_VARIABLES.iter().filter_map(|name| self.variable(name)).map(PathBuf::from));
+        all
+    }
+
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    fn home(&self) -> PathBuf {
+        self.variable("HOME").map(PathBuf::from).unwrap_or_default()
+    }
+
+    /// It runs in the root directory, so that no project's settings count.
+    fn command(&self, program: &str) -> Option<Command> {
+        let mut command = Command::new(which::which_in(program, self.variable("PATH"), "/").ok()?);
+        command.env_clear().envs(&self.variables).current_dir("/");
+        // The program may be a shim that would download the real one.
+        command.env("COREPACK_ENABLE_NETWORK", "0").env("GOTOOLCHAIN", "local");
+        Some(command)
+    }
+}
+
+/// What `command` prints, whatever its exit code.
+fn output_of(command: &mut Command) -> Option<String> {
+    let mut output = tempfile::tempfile().ok()?;
+    let mut child = command.stdin(Stdio::null()).stdout(output.try_clone().ok()?).stderr(Stdio::null()).spawn().ok()?;
+    let deadline = Instant::now() + ANSWER_WITHIN;
+    while child.try_wait().ok()?.is_none() {
+        if Instant::now() > deadline {
+            let _ = child.kill();
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    output.rewind().ok()?;
+    io::read_to_string(output).ok()
+}
+
+/// Empty if there is no such file.
+fn read_settings(file: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
+}
