@@ -83,6 +83,20 @@ fn code_is_stopped_at_each_limit() {
 }
 
 #[test]
+fn doctor_says_what_holds_the_limits_and_commands_run_in_it() {
+    let fleet = Fleet::new();
+    let script = r#"echo cgroups: $(cat /proc/self/cgroup) > "$OUT"; cp -R site-packages/. "$CDK_OUTDIR""#;
+    fleet.scripted_app("r").stack("Api", template(&[]));
+    fleet.script("r", &script.replace("$OUT", &fleet.path("cgroups").display().to_string()));
+    // The sandbox has a cgroup namespace, which hides the name.
+    fleet.configure("", "enabled = false");
+    fleet.run(&["scan", "r"]).exits(0);
+    let cgroups = std::fs::read_to_string(fleet.path("cgroups")).unwrap();
+    let has_cgroup = cgroups.contains("/cdkfleet-sandbox-");
+    assert_says(fleet.run(&["doctor"]).stdout, if has_cgroup { "limits: a cgroup (v" } else { "limits: no cgroup" });
+}
+
+#[test]
 fn what_one_app_leaves_on_disk_fails_no_other_app_of_its_workspace() {
     let fleet = Fleet::new();
     let apps = [
