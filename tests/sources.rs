@@ -209,6 +209,25 @@ fn forges_are_listed_page_by_page_and_a_failed_listing_drops_nothing() {
 }
 
 #[test]
+fn an_empty_repository_has_no_apps_until_its_first_commit() {
+    let fleet = Fleet::new();
+    fs::create_dir(fleet.path("new")).unwrap();
+    fleet.git("new", &["init", "-q"]);
+    let listed = json!([{"full_name": "acme/new", "clone_url": fleet.url("new")}]);
+    let forge = Scripted::start(move |_, _| axum::Json(listed.clone()).into_response());
+    fleet.configure(&format!("[[github]]\norg = 'acme'\nurl = '{}'", forge.url), "");
+    let report = fleet.run(&["scan", "--format", "json"]).exits(0).json();
+    assert_eq!((&report["unchecked"], &report["stacks"]), (&json!([]), &json!([])));
+    assert_says(fleet.run(&["doctor"]).stdout, "ok     repository acme/new: it is empty");
+
+    commit_stack(&fleet, "new", "Api");
+    assert_eq!(column(&fleet.report(&["scan"])["stacks"], "id"), ["Api"]);
+    // Branches without a default one are not emptiness.
+    fleet.git("new", &["symbolic-ref", "HEAD", "refs/heads/gone"]);
+    assert_says(fleet.run(&["scan"]).exits(2).stderr, "no default branch");
+}
+
+#[test]
 fn mistakes_in_the_fleet_are_refused_with_their_line() {
     let fleet = Fleet::new();
     for (text, line, cause) in [
