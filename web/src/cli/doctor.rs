@@ -7,6 +7,7 @@ use cdkfleet_audit::report::printable;
 use cdkfleet_aws::Aws;
 use cdkfleet_repos::network::CompanyProxy;
 use cdkfleet_repos::sandbox::{CgroupVersion, cgroup_version};
+use cdkfleet_repos::toolchains::Toolchains;
 use cdkfleet_repos::{Credentials, Remote, Sandbox, Tip};
 use rayon::prelude::*;
 
@@ -82,7 +83,9 @@ pub async fn run(global: &Global) -> Result<ExitCode> {
         examination.note(&format!("variable {variable}"), found.map_err(|cause| anyhow!(cause)));
     }
 
-    for (address, outcome) in config.network(&global.data_dir()?).describe_registries()? {
+    for (address, outcome) in
+        config.network(&global.data_dir()?).describe_registries(&Toolchains::find(&config.sandbox))?
+    {
         examination.note(&format!("registry {address}"), outcome);
     }
     examine_sandbox(&config.sandbox(&global.data_dir()?), config.sandbox.enabled, &mut examination)?;

@@ -12,6 +12,7 @@ use super::placeholders::Placeholders;
 use super::registries::Registries;
 use super::upstream::{AddressRules, Upstream};
 use crate::SandboxSettings;
+use crate::toolchains::Toolchains;
 
 pub struct Gateway {
     pub settings: SandboxSettings,
@@ -25,8 +26,8 @@ pub struct Gateway {
 
 impl Gateway {
     /// Runs the machine's package managers, which takes a moment.
-    pub fn new(settings: SandboxSettings, downloads: Arc<Downloads>) -> Result<Self> {
-        let machine = Machine::new(&settings);
+    pub fn new(settings: SandboxSettings, toolchains: &Toolchains, downloads: Arc<Downloads>) -> Result<Self> {
+        let machine = Machine::new(&settings, toolchains);
         let answers = machine.ask_all();
         let registries = Registries::new(&settings.registries, machine, answers.registries);
         let secrets = settings.install_env.iter().filter_map(|name| Some((name.clone(), std::env::var(name).ok()?)));

@@ -45,6 +45,7 @@ use self::registries::{Registry, Role};
 pub use self::registries::{RegistryKind, RegistrySettings};
 pub(crate) use self::relay::relay_to_proxy;
 use crate::SandboxSettings;
+use crate::toolchains::Toolchains;
 
 /// Outside the sandbox, these name the authorities that the proxy trusts. Inside, they name the proxy's own.
 pub(crate) const CERTIFICATE_VARIABLES: [&str; 7] = [
@@ -82,8 +83,8 @@ impl Network {
     }
 
     /// The address of each registry that installs use, with what `doctor` says about it. No request is made.
-    pub fn describe_registries(&self) -> Result<Vec<(String, Result<String>)>> {
-        let gateway = self.gateway()?;
+    pub fn describe_registries(&self, toolchains: &Toolchains) -> Result<Vec<(String, Result<String>)>> {
+        let gateway = self.gateway(toolchains)?;
         let registries = &gateway.registries;
         let has_own_maven = registries.main(RegistryKind::Maven).is_some();
         let public_maven = if has_own_maven { None } else { registries.public_maven() };
@@ -92,8 +93,8 @@ impl Network {
     }
 
     /// `directory` is the sandbox's own, which commands cannot see.
-    pub(crate) fn connect(&self, directory: &Path) -> Result<Connection> {
-        let gateway = self.gateway()?;
+    pub(crate) fn connect(&self, directory: &Path, toolchains: &Toolchains) -> Result<Connection> {
+        let gateway = self.gateway(toolchains)?;
         let directory = tempfile::tempdir_in(directory)?;
         let authority = Authority::new().context("cannot make a certificate for the proxy")?;
         std::fs::write(directory.path().join(environment::AUTHORITY_FILE), authority.pem()?)?;
@@ -111,12 +112,12 @@ impl Network {
         Ok(Connection { proxy, gateway, directory, environment })
     }
 
-    fn gateway(&self) -> Result<Arc<Gateway>> {
+    fn gateway(&self, toolchains: &Toolchains) -> Result<Arc<Gateway>> {
         let mut current = self.gateway.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, gateway)) = current.as_ref().filter(|(since, _)| since.elapsed() < ASK_AGAIN_AFTER) {
             return Ok(gateway.clone());
         }
-        let gateway = Arc::new(Gateway::new(self.settings.clone(), self.downloads.clone())?);
+        let gateway = Arc::new(Gateway::new(self.settings.clone(), toolchains, self.downloads.clone())?);
         *current = Some((Instant::now(), gateway.clone()));
         Ok(gateway)
     }

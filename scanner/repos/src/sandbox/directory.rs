@@ -138,7 +138,10 @@ impl<'a> SandboxDir<'a> {
 
     fn run_with(&self, step: &Step, observer: &dyn Observer, trace_file: Option<&File>) -> Result<Finished> {
         let settings = &self.sandbox.settings;
-        let connection = step.is_online.then(|| self.sandbox.network.connect(&self.directory)).transpose()?;
+        let connection = step
+            .is_online
+            .then(|| self.sandbox.network.connect(&self.directory, self.sandbox.toolchains()))
+            .transpose()?;
         // Without a sandbox there is no init to do the tracing.
         let trace_file = trace_file.filter(|_| settings.enabled);
         let mut command = self.shell(step, connection.as_ref(), trace_file.is_some())?;

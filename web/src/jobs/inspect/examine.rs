@@ -59,6 +59,10 @@ pub fn examine(
     audit.blind_spots.retain(|spot| {
         repo.url.is_none() || !present.is_empty() || !contents.assemblies.is_empty() || spot.path != "."
     });
+    if repo.url.is_some() && state.head.is_none() && apps.is_empty() {
+        // The repository has no branch, so nothing in it went unchecked.
+        audit.report.unchecked.clear();
+    }
 
     // Each scan asks again what failed before.
     let location = Location::of(repo);

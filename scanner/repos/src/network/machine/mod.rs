@@ -17,6 +17,7 @@ pub use self::maven::public as public_maven;
 use super::registries::Registry;
 use super::{CERTIFICATE_VARIABLES, CompanyProxy};
 use crate::SandboxSettings;
+use crate::toolchains::{Tool, Toolchains};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 
@@ -38,10 +39,14 @@ pub struct Answers {
 }
 
 impl Machine {
-    pub fn new(settings: &SandboxSettings) -> Self {
+    pub fn new(settings: &SandboxSettings, toolchains: &Toolchains) -> Self {
         let own = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let mut variables: BTreeMap<String, String> = own.chain(settings.env.clone()).collect();
-        let path = settings.env.get("PATH").cloned().into_iter().chain(std::env::var("PATH"));
+        // Installs also use the toolchains that are not on `PATH`.
+        let runtimes = [Tool::Go, Tool::Dotnet, Tool::Maven, Tool::Java, Tool::Node, Tool::Python]
+            .into_iter()
+            .filter_map(|tool| Some(toolchains.all(tool).next()?.program.parent()?.display().to_string()));
+        let path = settings.env.get("PATH").cloned().into_iter().chain(std::env::var("PATH")).chain(runtimes);
         variables.insert("PATH".to_owned(), path.collect::<Vec<_>>().join(":"));
         Self { variables }
     }
