@@ -159,6 +159,9 @@ fn each_kind_of_configured_registry_gets_its_login_and_its_scope() {
             let service = json!({"@id": "https://nuget.corp.test/flat/", "@type": "PackageBaseAddress/3.0.0"});
             Json(json!({"resources": [service]})).into_response()
         }
+        // Some mirrors send a request for a package that they lack on to another registry.
+        "pypi.corp.test/own/acme-open/" => Redirect::temporary("https://pypi.corp.test/all/acme-open/").into_response(),
+        "pypi.corp.test/all/moved/" => Redirect::temporary("https://other.corp.test/moved/").into_response(),
         _ => "a file".into_response(),
     });
     let mut company = company.trusting_its_authority();
@@ -179,7 +182,8 @@ fn each_kind_of_configured_registry_gets_its_login_and_its_scope() {
         "class Get { public static void main(String[] a) throws Exception { new java.net.URL(a[0]).openStream(); } }";
     company.fleet.write("all/Get.java", java);
     let script = "set -e; java Get.java $CDKFLEET_MAVEN_REGISTRY/com/acme/a/1/a-1.pom; test $GONOSUMDB = acme.test
-        curl -fsSL $CDKFLEET_MAVEN_REGISTRY/org/b/1/b-1.pom ${GOPROXY%,*}/acme.test/a/@v/list $PIP_INDEX_URL/acme-lib/ \
+        curl --fail-early -fsSL $CDKFLEET_MAVEN_REGISTRY/org/b/1/b-1.pom ${GOPROXY%,*}/acme.test/a/@v/list \
+            $PIP_INDEX_URL/acme-lib/ $PIP_INDEX_URL/acme-open/ $PIP_INDEX_URL/moved/ \
             https://nuget.corp.test/flat/a/index.json https://nuget.corp.test/admin/keys.json";
     company.configure(&(settings + &company.repo_installed_by("all", script)), "");
     assert_scan_gives(&company.fleet, &["all"]);
@@ -188,6 +192,8 @@ fn each_kind_of_configured_registry_gets_its_login_and_its_scope() {
     assert_eq!(company.logins_at("maven.corp.test/all/org/b"), [""]);
     assert_eq!(company.logins_at("go.corp.test/own/acme.test/a"), [bearer()]);
     assert_eq!(company.logins_at("pypi.corp.test/own/acme-lib/"), [basic("__token__")]);
+    assert_eq!(company.logins_at("pypi.corp.test/all/acme-open/").len(), 1);
+    assert_eq!(company.logins_at("other.corp.test/moved/"), [""]);
     assert_eq!(company.logins_at("nuget.corp.test/flat"), [basic("__token__")]);
     assert_eq!(company.logins_at("nuget.corp.test/admin"), [""]);
 }
@@ -269,6 +275,7 @@ fn a_refused_host_or_login_is_named_with_the_setting_that_allows_it() {
         "[[registry]]\nkind = 'npm'\nurl = 'https://npm.corp.test'\ntoken_env = 'UNSET_TOKEN'\n".to_owned();
     for (repo, version) in [("host", "https://cdn.corp.test/tool.tgz"), ("login", "1.0.0")] {
         fleet.scripted_app(repo).stack(repo, template(&[]));
+        fleet.script(repo, r#"node -e 'require("tool/package.json")' && cp -R site-packages/. "$CDK_OUTDIR""#);
         fleet.write(&format!("{repo}/package.json"), json!({"dependencies": {"tool": version}}).to_string());
         fleet.commit(repo);
         settings += &fleet.entry(repo);

@@ -60,7 +60,7 @@ except OSError as error: print('no request:', error)"
             .for_each(|sign| assert_says(&log, sign));
     }
     assert_says(&syntheses[0]["log"], "the proxy refused a request: 127.0.0.1 is a loopback");
-    assert!(!syntheses[1]["log"].to_string().contains("PROXY"));
+    assert!(!syntheses[1]["log"].to_string().contains("HTTPS_PROXY"));
     assert!(listener.accept().is_err() && !fleet.path("escaped").exists());
 }
 

@@ -108,9 +108,14 @@ impl Access {
 
     /// Lets the install follow a registry's redirect, to that address and no other.
     pub fn expect(&self, route: Route) {
+        let registries = &self.gateway.registries;
+        // An address that a registry in use serves keeps its own login. Any other is fetched as it is, also
+        // the public registry's, because sending that back to the mirror would go round in a circle.
+        let is_served_there = registries.containing(&route.url).is_some_and(|asked| {
+            asked.path_of(&route.url).is_some_and(|path| registries.serving(asked, path).url == asked.url)
+        });
         let mut redirects = self.redirects.lock().unwrap_or_else(PoisonError::into_inner);
-        // An address within a registry is judged by itself, or a redirect could change its login.
-        if redirects.len() < MAX_REDIRECTS_KEPT && self.gateway.registries.containing(&route.url).is_none() {
+        if !is_served_there && redirects.len() < MAX_REDIRECTS_KEPT {
             redirects.insert(route.url.clone(), route);
         }
     }

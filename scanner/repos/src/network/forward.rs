@@ -66,7 +66,8 @@ struct Exchange<'a> {
     /// The address that the install asked for.
     asked: &'a Url,
     route: Route,
-    /// Set if the request carries a secret of the operator's.
+    /// Whether the request carries a secret of the operator's.
+    has_secret: bool,
     mask: Option<Mask>,
     /// Set if the reply may be shared.
     key: Option<DownloadKey>,
@@ -125,6 +126,7 @@ impl Forwarder {
         if route.authorization.is_none() {
             route.authorization = own.and_then(|header| self.access.fill_placeholders(&route.url, header));
         }
+        let has_secret = route.authorization.is_some();
         let mask = route.authorization.as_deref().and_then(|header| Mask::new(secrets_in(header)));
         // A login that the repository holds itself goes only to the host that it was meant for.
         if route.authorization.is_none() && route.url.origin() == asked.origin() {
@@ -132,7 +134,7 @@ impl Forwarder {
         }
         let is_shared = route.is_immutable() && (request.header("range").is_none() || mask.is_some());
         let key = is_shared.then(|| DownloadKey::new(&route.url, route.authorization.as_deref()));
-        Exchange { request, body, asked, route, mask, key }
+        Exchange { request, body, asked, route, has_secret, mask, key }
     }
 
     /// Follows a file's redirects itself, so that the file can be shared and a signed address stays outside.
@@ -164,8 +166,15 @@ impl Forwarder {
     fn pass_on(&self, exchange: &Exchange<'_>, response: Response<Body>, client: &mut impl Write) -> io::Result<()> {
         let (head, body) = response.into_parts();
         match exchange.route.registry.as_ref().filter(|_| head.status == 401) {
-            Some(registry) => self.record(exchange.asked, Refusal::login(registry)),
+            Some(registry) => {
+                self.record(exchange.asked, Refusal::login(registry, exchange.route.authorization.is_some()))
+            }
             None => self.recorded().retain(|(url, _)| url != exchange.asked),
+        }
+        // A server that rejects a login may quote any part of it, such as a secret sent as the user's name.
+        if exchange.has_secret && [400, 401, 403].contains(&head.status.as_u16()) {
+            let text = format!("{} answered {}", host_of(&exchange.route.url), head.status);
+            return Reply::send_text(head.status.as_u16(), &text, exchange.request, client);
         }
         let mut reply = exchange.reply(&head);
         let mut reader: Box<dyn Read> = Box::new(body.into_reader());

@@ -150,7 +150,7 @@ fn read_page(gateway: &Gateway, mut page: Route, kind: RegistryKind) -> Result<(
         let location = head.headers.get("location").and_then(|location| page.redirected(location.to_str().ok()?));
         match (head.status.as_u16(), location, &page.registry) {
             (300..=399, Some(next), _) => page = next,
-            (401, _, Some(registry)) => return Err(Refusal::login(registry)),
+            (401, _, Some(registry)) => return Err(Refusal::login(registry, page.authorization.is_some())),
             (429 | 500.., ..) => return Err(Refusal::unreachable(host, &format!("it answered {}", head.status))),
             (200, ..) => {
                 let reader: Box<dyn Read> = match head.headers.contains_key("content-encoding") {

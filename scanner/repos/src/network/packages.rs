@@ -11,10 +11,9 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-/// A package's page, one version's page, or a tarball. GitHub has tarballs under `download`.
-static NPM_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^(@[^/]+/)?[^-@/][^/]*(/|/latest|/[0-9][^/]*|/-/.+\.tgz)?$|^download/@[^/]+/[^/]+/[0-9][^/]*/[0-9a-f]+$")
-});
+/// A package's page, or one version's.
+static NPM_PAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^((.+/)?@[^/]+/)?[^@/][^/]*(/|/latest|/[0-9][^/]*)?$"));
+/// GitHub has tarballs under `download`.
 static NPM_TARBALL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"/((?:@[^/]+/)?[^/]+)/-/.+\.tgz$|/download/(@[^/]+/[^/]+)/[0-9][^/]*/[0-9a-f]+$"));
 static PYTHON_FILE: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,7 +47,10 @@ pub fn looks_like_maven(path: &str) -> bool {
 ///
 /// An npm registry also has pages about the user, and some of them give out tokens.
 pub fn may_have_login(kind: RegistryKind, path: &str) -> bool {
-    is_unambiguous(path) && (kind != RegistryKind::Npm || NPM_PACKAGE.is_match(&decoded(path)))
+    let is_npm_package = |path: String| {
+        !path.starts_with('-') && (NPM_PAGE.is_match(&path) || NPM_TARBALL.is_match(&format!("/{path}")))
+    };
+    is_unambiguous(path) && (kind != RegistryKind::Npm || is_npm_package(decoded(path)))
 }
 
 /// Servers differ in what they make of `..%2f` and `..;`, and some would leave the registry for it.
@@ -118,7 +120,9 @@ mod tests {
 
     #[test]
     fn a_login_goes_only_with_requests_for_packages() {
-        for path in ["a", "@acme%2fa", "@acme/a/1.0.0", "a/latest", "@acme/a/-/@acme/a-1.0.0.tgz"] {
+        for path in
+            ["a", "@acme%2fa", "@acme/a/1.0.0", "a/latest", "api/npm/@acme%2fa", "api/7/@acme/a/-/@acme/a-1.0.0.tgz"]
+        {
             assert!(may_have_login(Npm, path), "{path}");
         }
         for path in ["", "-/whoami", "-/npm/v1/tokens", "%2d/user", "auth/acme", "a/-/..%2f..%2f..%2fadmin/a.tgz"] {

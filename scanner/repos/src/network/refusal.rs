@@ -46,13 +46,17 @@ impl Refusal {
     }
 
     /// The registry answered 401.
-    pub(super) fn login(registry: &Registry) -> Self {
+    pub(super) fn login(registry: &Registry, was_sent: bool) -> Self {
         let source = registry.source;
         let rest = match &registry.login {
             Some(Login::Unset(variable)) => {
                 format!("wants a login, and the environment variable {variable}, which {source} names, is not set")
             }
-            Some(_) => format!("refused the login from {source}"),
+            Some(_) if was_sent => format!("refused the login from {source}"),
+            Some(_) => format!(
+                "wants a login for an address that is no package of {}. If it is in another registry, add a [[registry]]",
+                registry.address()
+            ),
             None => format!(
                 "wants a login. Add a [[registry]] with `url = \"{}\"`, and name the token's variable in `token_env`",
                 registry.address()

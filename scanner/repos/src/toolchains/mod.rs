@@ -15,7 +15,7 @@ use crate::SandboxSettings;
 
 /// Programs and libraries. Not all of /usr, since /usr/src and /usr/local/etc hold people's own files.
 const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec \
-    /usr/include /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/include /usr/local/share /usr/local/go \
+    /usr/include /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/libexec /usr/local/include /usr/local/share /usr/local/go \
     /etc/alternatives /etc/ld.so.cache /etc/ssl/certs /etc/ssl/openssl.cnf /etc/ca-certificates /etc/pki/ca-trust \
     /etc/pki/tls/certs /etc/crypto-policies /etc/maven/m2.conf /etc/maven/logging /etc/os-release";
 

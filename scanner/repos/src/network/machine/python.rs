@@ -22,7 +22,7 @@ answer = {"public": PyPI.simple_url, "public-files": PyPI.file_storage_domain}
 for section in "global", "install", ":env:":
     for key in "index-url", "extra-index-url", "cert", "proxy":
         try:
-            answer[key] = configuration.get_value(section + "." + key)
+            answer[key] = configuration.get_value(section + "." + key) or answer[key]
         except Exception:
             pass
 print(json.dumps(answer))
