@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::support::deploying::{Deploying, setting};
 use crate::support::*;
 
 /// What the last scan saved for the app in `directory`, whether it failed or not.
@@ -135,4 +136,26 @@ fn an_app_that_fails_after_it_has_asked_for_a_lookup_has_an_assembly() {
         fleet.script(app, r#"cp -R site-packages/. "$CDK_OUTDIR"; exit 1"#);
     }
     assert_eq!(column(&scan(&fleet)["stacks"], "id"), ["Asks"]);
+}
+
+#[test]
+fn a_deploy_runs_the_app_as_written_on_the_install_of_the_scan() {
+    let deploying = Deploying::new(0);
+    let fleet = &deploying.fleet;
+    let settings = fs::read_to_string(fleet.path("cdkfleet.toml")).unwrap();
+    let app = "mode = 'synth'\n[[repo.app]]\npath = '.'\ninstall = 'cat /proc/sys/kernel/random/uuid > installed'";
+    fleet.write("cdkfleet.toml", settings.replace("path = 'r'", &format!("path = 'r'\n{app}")));
+    fleet.scripted_app("r").stack("Api", setting("/setting", "value"));
+    fleet.write("r/main.ts", "const count: number = 'one';");
+    fleet.write("r/tsconfig.json", json!({"compilerOptions": {"types": [], "lib": ["es5"]}}).to_string());
+    fleet.script("r", r#"tsc && cp -R site-packages/. "$CDK_OUTDIR""#);
+    assert_eq!(column(&fleet.report(&["scan"])["stacks"], "id"), ["Api"]);
+
+    let refused = deploying.deploy(&["r", "Api", "--yes"]);
+    assert_ne!(refused.code, 0);
+    assert_says(refused.stdout + &refused.stderr, "TS2322");
+    let installed = succeed(Command::new("find").arg(fleet.path(".data/repos")).args(["-name", "installed"]));
+    assert_eq!(installed.lines().count(), 1);
+    let failures = succeed(Command::new("grep").args(["-rh", "TS2322"]).arg(fleet.path(".data/repos")));
+    assert_says(failures, "kept from an earlier scan");
 }

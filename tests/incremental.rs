@@ -122,6 +122,9 @@ fn a_commit_runs_only_the_apps_that_read_what_it_changed() {
         ("listing", "ls ../shared"),
         ("package", "node -e 'require(`lib`)'"),
         ("root", "git rev-parse --show-toplevel"),
+        ("signal", r#"sh -c 'trap "echo caught $?" 35; kill -35 $$'"#),
+        // The tracer gives up on a path that is not text.
+        ("untraced", r#"test -e "$(printf '\377')""#),
     ];
     for (name, script) in apps {
         reporting_app(&fleet, &format!("r/{name}"), script);
@@ -132,15 +135,16 @@ fn a_commit_runs_only_the_apps_that_read_what_it_changed() {
     fleet.script("r/renaming", &format!(r#"{renaming} && cp -R site-packages/. "$CDK_OUTDIR""#));
     fleet.configure(&fleet.entry("r"), "");
     assert_eq!(run_by_next_scan(&fleet).len(), apps.len() + 1);
+    assert_says(&logs(&fleet)["signal"], "\ncaught 0\n");
 
     fleet.write("r/README.md", "Nothing reads this.");
-    assert_eq!(run_by_next_scan(&fleet), ["commit"]);
+    assert_eq!(run_by_next_scan(&fleet), ["commit", "untraced"]);
     fleet.write("r/shared/settings.json", "2");
     fleet.write("r/override.json", "");
-    assert_eq!(run_by_next_scan(&fleet), ["absent", "commit", "file", "renaming"]);
+    assert_eq!(run_by_next_scan(&fleet), ["absent", "commit", "file", "renaming", "untraced"]);
     fleet.write("r/shared/other.json", "");
     fleet.write("r/lib/index.js", "console.log('second');");
-    assert_eq!(run_by_next_scan(&fleet), ["commit", "listing", "package", "renaming"]);
+    assert_eq!(run_by_next_scan(&fleet), ["commit", "listing", "package", "renaming", "untraced"]);
 }
 
 #[test]

@@ -114,9 +114,9 @@ fn reach(repo: &Repo, credentials: &Credentials) -> Result<String> {
 
 fn examine_sandbox(sandbox: &Sandbox, is_enabled: bool, examination: &mut Examination) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let room = scratch.path().join("room");
+    let directory = scratch.path().join("sandbox");
     let state = if is_enabled { "bubblewrap works" } else { "TURNED OFF, so repository code runs with no isolation" };
-    let tried = sandbox.require_working(&room);
+    let tried = sandbox.require_working(&directory);
     let works = tried.is_ok();
     examination.note("sandbox", tried.map(|()| state.to_owned()));
     let limits = match cgroup_version() {
@@ -126,7 +126,7 @@ fn examine_sandbox(sandbox: &Sandbox, is_enabled: bool, examination: &mut Examin
     };
     examination.note("limits", Ok(limits.to_owned()));
     for (name, script, advice) in TOOLCHAINS.into_iter().filter(|_| works) {
-        examination.note(name, sandbox.try_out(&room, script).context(advice));
+        examination.note(name, sandbox.try_out(&directory, script).context(advice));
     }
     Ok(())
 }

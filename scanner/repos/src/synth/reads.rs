@@ -6,8 +6,8 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use openssl::sha::{Sha256, sha256};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::snapshot::Snapshot;
@@ -87,7 +87,7 @@ pub fn observe(path: &Path, access: Access) -> io::Result<Observation> {
         Observation::Directory { contents: directory_digest(path, access)? }
     } else if metadata.is_symlink() {
         let target = fs::read_link(path)?;
-        Observation::Link { target: hex::encode(Sha256::digest(target.as_os_str().as_encoded_bytes())) }
+        Observation::Link { target: hex::encode(sha256(target.as_os_str().as_encoded_bytes())) }
     } else {
         Observation::File { mode: metadata.permissions().mode(), content: file_digest(path)? }
     })
@@ -100,7 +100,7 @@ fn file_digest(path: &Path) -> io::Result<String> {
         let block = file.fill_buf()?;
         let length = block.len();
         if length == 0 {
-            return Ok(hex::encode(hasher.finalize()));
+            return Ok(hex::encode(hasher.finish()));
         }
         hasher.update(block);
         file.consume(length);
@@ -118,12 +118,12 @@ fn directory_digest(directory: &Path, access: Access) -> io::Result<String> {
         let entry = entry?;
         let kind = entry.file_type();
         hasher.update(entry.file_name().as_encoded_bytes());
-        hasher.update(format!("\0{} {} {}\0", entry.depth(), kind.is_dir(), kind.is_symlink()));
+        hasher.update(format!("\0{} {} {}\0", entry.depth(), kind.is_dir(), kind.is_symlink()).as_bytes());
         if access == Access::Tree {
-            hasher.update(serde_json::to_vec(&observe(entry.path(), Access::Entry)?)?);
+            hasher.update(&serde_json::to_vec(&observe(entry.path(), Access::Entry)?)?);
         }
     }
-    Ok(hex::encode(hasher.finalize()))
+    Ok(hex::encode(hasher.finish()))
 }
 
 #[cfg(test)]

@@ -103,7 +103,7 @@ impl Run<'_> {
             match &asset.cargo {
                 Cargo::Zip => zip_directory(&asset.source, &target)?,
                 Cargo::Command(words) => {
-                    context.sandbox.produce(&scratch.join("room"), &thawed.0.root, words, &target)?
+                    context.sandbox.produce(&scratch.join("sandbox"), &thawed.0.root, words, &target)?
                 }
                 _ => return Ok(asset.source),
             }
