@@ -120,7 +120,7 @@ fn each_package_manager_installs_once_for_its_workspace_and_nested_packages_too(
         assert_eq!(fleet.report(&["scan"])["unchecked"], json!([]), "{tool}");
         assert_eq!(synthesized(&fleet, "install.json").to_string_lossy().lines().count(), 1, "{tool}");
         let log = fleet.serve(&[]).items("syntheses")[1]["log"].as_str().unwrap().to_owned();
-        assert!(log.starts_with("[.] $ ") && log.lines().next().unwrap().contains(tool), "{log}");
+        assert!(log.contains(&format!("{tool} install")) || log.contains(&format!("{tool} ci")), "{log}");
     }
 }
 

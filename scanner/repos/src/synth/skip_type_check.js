@@ -3,7 +3,7 @@ const fs = require('fs');
 const path = require('path');
 
 try {
-  const program = fs.realpathSync(process.argv[1]);
+  const program = fs.realpathSync(path.resolve(process.argv[1]));
   const isCompiler = /\/typescript\/(bin\/tsc|lib\/tsc\.js)$/.test(program);
   if (isCompiler && process.argv.every((word) => !/^--(noCheck|clean)$/i.test(word))) {
     const { version } = JSON.parse(fs.readFileSync(path.join(program, '../../package.json'), 'utf8'));
