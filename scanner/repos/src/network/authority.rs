@@ -1,6 +1,6 @@
 //! The certificate authority with which the proxy stands in for every host.
 //!
-//! Only sandboxes trust it, and its key never leaves this process's memory.
+//! Only one install step trusts it, and its key never leaves this process's memory.
 
 use std::net::IpAddr;
 use std::time::{SystemTime, UNIX_EPOCH};

@@ -1,20 +1,26 @@
 //! The downloads that repositories share. Only the proxy writes here, and only what a registry sent it.
 
 use std::fs::{self, DirBuilder, File, FileTimes};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use sha2::{Digest, Sha256};
+use openssl::hash::{DigestBytes, Hasher, MessageDigest};
+use openssl::sha::sha256;
 use tempfile::NamedTempFile;
 use url::Url;
 
 /// A private registry may let a version be replaced or withdrawn, so no file is trusted for good.
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 const BLOCK_BYTES: u64 = 4096;
+const CHECKSUM_BYTES: u64 = 32;
 
 /// A file's modification time says when it was downloaded, and its access time when it was last used.
+///
+/// Each file ends with its checksum, which shows damage from a power cut. Waiting for the disk after each
+/// download instead would slow installs down.
 pub struct Downloads {
     directory: PathBuf,
     budget: u64,
@@ -27,7 +33,7 @@ pub struct DownloadKey(String);
 
 impl DownloadKey {
     pub fn new(url: &Url, authorization: Option<&str>) -> Self {
-        Self(hex::encode(Sha256::digest(format!("{url}\n{}", authorization.unwrap_or_default()))))
+        Self(hex::encode(sha256(format!("{url}\n{}", authorization.unwrap_or_default()).as_bytes())))
     }
 }
 
@@ -36,12 +42,15 @@ impl Downloads {
         Self { directory, budget, used: Mutex::new(None) }
     }
 
-    /// The file, and its length.
-    pub fn open(&self, key: &DownloadKey) -> Option<(File, u64)> {
-        let file = File::open(self.directory.join(&key.0)).ok().filter(|_| self.budget > 0)?;
+    pub fn open(&self, key: &DownloadKey) -> Option<io::Take<File>> {
+        let mut file = File::open(self.directory.join(&key.0)).ok().filter(|_| self.budget > 0)?;
         let metadata = file.metadata().ok().filter(|metadata| !has_expired(metadata))?;
+        let length = metadata.len().checked_sub(CHECKSUM_BYTES)?;
+        let found = checksum((&file).take(length)).ok()?;
+        let mut expected = [0; CHECKSUM_BYTES as usize];
+        file.read_exact(&mut expected).and_then(|()| file.rewind()).ok()?;
         let _ = file.set_times(FileTimes::new().set_accessed(SystemTime::now()));
-        Some((file, metadata.len()))
+        (*found == expected).then(|| file.take(length))
     }
 
     /// One download may take only so much, so that it cannot push out all the others.
@@ -55,9 +64,8 @@ impl Downloads {
         NamedTempFile::new_in(&self.directory).ok()
     }
 
-    pub fn keep(&self, key: &DownloadKey, download: NamedTempFile) {
-        // After a power cut, a file that was renamed before it reached the disk could be cut short.
-        if download.as_file().sync_data().is_err() {
+    pub fn keep(&self, key: &DownloadKey, mut download: NamedTempFile) {
+        if download.reopen().and_then(checksum).and_then(|checksum| download.write_all(&checksum)).is_err() {
             return;
         }
         let Ok(file) = download.persist(self.directory.join(&key.0)) else { return };
@@ -83,6 +91,12 @@ impl Downloads {
     }
 }
 
+fn checksum(mut content: impl Read) -> io::Result<DigestBytes> {
+    let mut hasher = Hasher::new(MessageDigest::sha256())?;
+    io::copy(&mut content, &mut hasher)?;
+    Ok(hasher.finish()?)
+}
+
 fn bytes_on_disk(metadata: &fs::Metadata) -> u64 {
     metadata.len().next_multiple_of(BLOCK_BYTES)
 }
@@ -93,8 +107,6 @@ fn has_expired(metadata: &fs::Metadata) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     fn key(name: u32, authorization: Option<&str>) -> DownloadKey {
@@ -103,7 +115,7 @@ mod tests {
 
     fn store(downloads: &Downloads, key: &DownloadKey) {
         let mut download = downloads.begin().unwrap();
-        download.write_all(&[1; BLOCK_BYTES as usize]).unwrap();
+        download.write_all(b"a package").unwrap();
         downloads.keep(key, download);
     }
 
@@ -113,9 +125,22 @@ mod tests {
         let downloads = Downloads::new(directory.path().join("downloads"), 1 << 20);
         store(&downloads, &key(1, Some("Bearer a")));
         assert!(downloads.open(&key(1, None)).is_none() && downloads.open(&key(1, Some("Bearer b"))).is_none());
-        let (file, _) = downloads.open(&key(1, Some("Bearer a"))).unwrap();
-        file.set_modified(SystemTime::now() - 2 * LIFETIME).unwrap();
+        let mut content = downloads.open(&key(1, Some("Bearer a"))).unwrap();
+        assert_eq!(io::read_to_string(&mut content).unwrap(), "a package");
+        content.get_ref().set_modified(SystemTime::now() - 2 * LIFETIME).unwrap();
         assert!(downloads.open(&key(1, Some("Bearer a"))).is_none());
+    }
+
+    #[test]
+    fn a_damaged_download_is_not_served() {
+        let directory = tempfile::tempdir().unwrap();
+        let downloads = Downloads::new(directory.path().to_owned(), 1 << 20);
+        for length in [0, 35, 100] {
+            store(&downloads, &key(1, None));
+            let file = File::options().write(true).open(directory.path().join(key(1, None).0)).unwrap();
+            file.set_len(length).unwrap();
+            assert!(downloads.open(&key(1, None)).is_none());
+        }
     }
 
     #[test]

@@ -111,9 +111,9 @@ impl Forwarder {
         }
 
         let mut exchange = self.prepare(request, if is_git_fetch { body } else { &[] }, &url, route);
-        if let Some((file, length)) = exchange.key.as_ref().and_then(|key| self.access.gateway.downloads.open(key)) {
+        if let Some(file) = exchange.key.as_ref().and_then(|key| self.access.gateway.downloads.open(key)) {
             let headers = vec![("content-type".to_owned(), "application/octet-stream".to_owned())];
-            return Reply { status: 200, headers, length: Some(length) }.send(request, file, client);
+            return Reply { status: 200, headers, length: Some(file.limit()) }.send(request, file, client);
         }
         match self.fetch(&mut exchange) {
             Ok(response) => self.pass_on(&exchange, response, client),

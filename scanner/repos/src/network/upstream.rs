@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ureq::config::Config;
 use ureq::http::{Request, Response, Uri};
 use ureq::tls::{PemItem, RootCerts, parse_pem};
-use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, NextTimeout, Transport};
 use ureq::{Agent, Body};
 use url::Url;
 
@@ -58,12 +58,13 @@ impl Upstream {
         };
         let mut through_proxy = HashMap::new();
         for address in proxy.addresses() {
-            let agent = settings(Some(ureq::Proxy::new(address.as_str())?)).new_agent();
+            let settings = settings(Some(ureq::Proxy::new(address.as_str())?));
+            let agent = Agent::with_parts(settings, FirstAlone::new(true), DefaultResolver::default());
             through_proxy.insert(address, agent);
         }
         let rules = Arc::new(rules);
         let resolver = JudgingResolver { rules: rules.clone(), known: Mutex::default() };
-        let direct = Agent::with_parts(settings(None), DefaultConnector::new(), resolver);
+        let direct = Agent::with_parts(settings(None), FirstAlone::new(false), resolver);
         Ok(Self { proxy, rules, direct, through_proxy })
     }
 
@@ -172,6 +173,36 @@ impl Resolver for JudgingResolver {
 impl std::fmt::Debug for JudgingResolver {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str("JudgingResolver")
+    }
+}
+
+/// Makes the first TLS connection before any other.
+///
+/// Until one has been started, each loads all certificate authorities, and an install starts dozens at once.
+#[derive(Debug)]
+struct FirstAlone {
+    connector: DefaultConnector,
+    first: Once,
+    has_proxy: bool,
+}
+
+impl FirstAlone {
+    fn new(has_proxy: bool) -> Self {
+        Self { connector: DefaultConnector::new(), first: Once::new(), has_proxy }
+    }
+}
+
+impl Connector<()> for FirstAlone {
+    type Out = Box<dyn Transport>;
+
+    fn connect(&self, details: &ConnectionDetails<'_>, chained: Option<()>) -> Result<Option<Self::Out>, ureq::Error> {
+        // The connection to a proxy is made from within the one that goes through it, so it must not wait.
+        let is_to_proxy = self.has_proxy && details.config.proxy().is_none();
+        let mut connected = None;
+        if details.needs_tls() && !is_to_proxy {
+            self.first.call_once_force(|_| connected = Some(self.connector.connect(details, chained)));
+        }
+        connected.unwrap_or_else(|| self.connector.connect(details, chained))
     }
 }
 
