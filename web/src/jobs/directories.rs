@@ -22,7 +22,7 @@ impl Directories {
     /// A recorded directory keeps its name, even when it has gone missing. One that has moved takes its name along.
     pub fn name(paths: &[PathBuf], recorded: &[Location]) -> Self {
         let recorded_at: HashMap<&Path, &str> =
-            recorded.iter().map(|it| (Path::new(&it.location), &*it.name)).collect();
+            recorded.iter().map(|repo| (Path::new(&repo.location), &*repo.name)).collect();
         let (mut real, mut failures) = (BTreeSet::new(), Vec::new());
         for path in paths {
             match (path.canonicalize(), std::path::absolute(path)) {
@@ -38,10 +38,12 @@ impl Directories {
             }
         }
 
-        let is_in_use = |it: &&Location| {
-            !it.location.starts_with('/') || real.contains(Path::new(&it.location)) || Path::new(&it.location).exists()
+        let is_in_use = |repo: &&Location| {
+            !repo.location.starts_with('/')
+                || real.contains(Path::new(&repo.location))
+                || Path::new(&repo.location).exists()
         };
-        let mut taken: BTreeSet<String> = recorded.iter().filter(is_in_use).map(|it| it.name.clone()).collect();
+        let mut taken: BTreeSet<String> = recorded.iter().filter(is_in_use).map(|repo| repo.name.clone()).collect();
         let mut uses: HashMap<String, usize> = HashMap::new();
         real.iter().flat_map(|path| endings(path)).for_each(|ending| *uses.entry(ending).or_default() += 1);
         let mut found = Vec::new();
