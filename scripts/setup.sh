@@ -26,6 +26,13 @@ if [ "$purpose" = test ]; then
   need postgresql-client has psql
   need nodejs has node
   need npm has npm
+  need default-jdk-headless has javac
+  need maven has mvn
+  for plugin in compiler resources; do
+    need "libmaven-$plugin-plugin-java" test -d "/usr/share/maven-repo/org/apache/maven/plugins/maven-$plugin-plugin"
+  done
+  need libexec-maven-plugin-java test -d /usr/share/maven-repo/org/codehaus/mojo/exec-maven-plugin
+  need golang-go has go
   need openssl has openssl
   need procps has ps
   need openssh-client has ssh-agent
@@ -59,11 +66,31 @@ if [ "$purpose" = test ]; then
     rm -rf "$tools"
     mkdir -p "$tools"
     cp tests/tools/* "$tools"
-    cd "$tools"
-    npm ci --ignore-scripts --no-audit --no-fund
-    python3 -m venv venv
-    venv/bin/pip install --quiet -r requirements.txt
-    venv/bin/pip download --quiet --dest wheels "$(grep aws-cdk-lib requirements.txt)"
-    echo "$wanted" >installed
+    (
+      cd "$tools"
+      npm ci --ignore-scripts --no-audit --no-fund
+      mkdir packed
+      xargs npm pack --silent --pack-destination packed <packed.txt
+      python3 -m venv venv
+      venv/bin/pip install --quiet -r requirements.txt
+      venv/bin/pip download --quiet --dest wheels "$(grep aws-cdk-lib requirements.txt)" setuptools wheel
+    )
+    echo "$wanted" >"$tools/installed"
   fi
+
+  # Debian has no .NET, and its Gradle is too old.
+  has_dotnet() { dotnet --list-sdks 2>/dev/null | grep -q '^8[.]'; }
+  has_gradle() { gradle --version 2>/dev/null | grep -Eq '^Gradle ([7-9]|[1-9][0-9])'; }
+  # from_conda NAME PACKAGE: puts a package of conda-forge among the tools, unless the machine has it.
+  from_conda() {
+    if [ -d "$tools/$1/conda-meta" ] || "has_$1"; then return; fi
+    conda=$(command -v micromamba mamba conda | head -1) || true
+    if [ -z "$conda" ]; then
+      echo "The tests need the .NET 8 SDK and Gradle 7 or later. Put them on PATH, or install micromamba." >&2
+      exit 1
+    fi
+    "$conda" create --quiet --yes --prefix "$(realpath "$tools")/$1" --override-channels --channel conda-forge "$2"
+  }
+  from_conda dotnet dotnet-sdk=8
+  from_conda gradle gradle
 fi

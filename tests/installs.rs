@@ -1,1 +1,66 @@
-//! Each package manager and toolchain.
+//! Each package manager and toolchain, with the real programs and a registry on loopback.
+
+mod compiled;
+mod node;
+mod python;
+mod registry;
+mod runtimes;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// An app in `directory` that synthesizes if `command` succeeds.
+fn app_running(fleet: &Fleet, directory: &str, command: &str) {
+    fleet.scripted_app(directory).stack(&directory.replace('/', "-"), template(&[]));
+    fleet.script(directory, &format!(r#"{command} && cp -R site-packages/. "$CDK_OUTDIR""#));
+}
+
+/// What one scan of the repository `r` recorded.
+struct Scan {
+    assemblies: Value,
+    syntheses: Value,
+}
+
+impl Scan {
+    /// `settings` go at the top of the configuration. Unlike `Fleet::configure`, this leaves installs online.
+    fn of(fleet: &Fleet, settings: &str) -> Self {
+        fleet.write("r/.gitignore", "node_modules\n.yarn\nobj\n");
+        fleet.commit("r");
+        let sandbox = format!(
+            "[sandbox]\nread_only = ['{tools}', '{runtimes}']\nenv.PATH = '{tools}/node_modules/.bin:{tools}/venv/bin'\n\
+             env.GOSUMDB = 'off'\nallowed_hosts = []",
+            tools = tools().display(),
+            runtimes = fleet.write("runtimes/.keep", "").parent().unwrap().display(),
+        );
+        fleet.write("cdkfleet.toml", format!("{}{settings}\n{sandbox}", fleet.entry("r")));
+        let assemblies = fleet.report(&["scan"])["assemblies"].take();
+        Self { assemblies, syntheses: fleet.serve(&[]).items("syntheses") }
+    }
+
+    fn synthesis(&self, app: &str) -> &Value {
+        row(&self.syntheses, "assembly", &format!("{app}/cdk.out"))
+    }
+
+    fn failure(&self, app: &str) -> &str {
+        row(&self.assemblies, "app", app)["reason"].as_str().unwrap_or_default()
+    }
+
+    fn version(&self, app: &str, package: &str) -> Option<&str> {
+        self.synthesis(app)["versions"][package].as_str()
+    }
+
+    #[track_caller]
+    fn assert_installed(&self, app: &str, expected: Pinning) {
+        let log = self.synthesis(app)["log"].as_str().unwrap();
+        assert_eq!(self.failure(app), "", "{app}: {log}");
+        let is_unpinned = row(&self.assemblies, "app", app)["unpinned"] == true;
+        assert_eq!(if is_unpinned { Pinning::Unpinned } else { Pinning::Pinned }, expected, "{app}: {log}");
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pinning {
+    Pinned,
+    Unpinned,
+}
