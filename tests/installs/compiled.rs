@@ -20,7 +20,8 @@ fn publish_java_library(fleet: &Fleet, registry: &Registry) {
     let class = fs::read(fleet.path("library/awscdk/App.class")).unwrap();
     let path = "maven/software/amazon/awscdk/aws-cdk-lib/2.1.0/aws-cdk-lib-2.1.0";
     registry.put(&format!("{path}.jar"), archive("zip", &[("awscdk/App.class", class)]));
-    registry.put(&format!("{path}.pom"), format!("<project><modelVersion>4.0.0</modelVersion>{JAVA_LIBRARY}</project>"));
+    registry
+        .put(&format!("{path}.pom"), format!("<project><modelVersion>4.0.0</modelVersion>{JAVA_LIBRARY}</project>"));
 }
 
 /// The newest version of a plugin that the machine's own packages provide.
@@ -37,6 +38,10 @@ fn maven_downloads_all_that_the_apps_goals_need_and_compiles_nothing() {
     let fleet = Fleet::new();
     let registry = Registry::start();
     publish_java_library(&fleet, &registry);
+    // Debian's compiler plugin imports this list of versions for its tests, without depending on its package.
+    let empty_list = "<project><modelVersion>4.0.0</modelVersion><groupId>org.junit</groupId>\
+        <artifactId>junit-bom</artifactId><version>debian</version><packaging>pom</packaging></project>";
+    registry.put("maven/org/junit/junit-bom/debian/junit-bom-debian.pom", empty_list);
     let plugins = [
         maven_plugin("org.apache.maven.plugins", "maven-resources-plugin"),
         maven_plugin("org.apache.maven.plugins", "maven-compiler-plugin"),
@@ -112,7 +117,8 @@ fn dotnet_restores_its_packages_so_that_the_app_runs_offline() {
     let registry = Registry::start();
     let specification = "<package><metadata><id>Amazon.CDK.Lib</id><version>2.1.0</version><authors>a</authors>\
         <description>a</description></metadata></package>";
-    let include_source = r#"<Project><ItemGroup><Compile Include="$(MSBuildThisFileDirectory)App.cs" /></ItemGroup></Project>"#;
+    let include_source =
+        r#"<Project><ItemGroup><Compile Include="$(MSBuildThisFileDirectory)App.cs" /></ItemGroup></Project>"#;
     let files = [
         ("Amazon.CDK.Lib.nuspec", specification),
         ("build/Amazon.CDK.Lib.targets", include_source),

@@ -154,7 +154,8 @@ fn a_tool_that_only_npx_names_is_installed_and_makes_the_app_unpinned() {
     let fleet = Fleet::new();
     let registry = Registry::start();
     let manifest = json!({"name": "runner", "version": "1.0.0", "bin": {"runner": "run.js"}});
-    let files = [("package/package.json", manifest.to_string()), ("package/run.js", "#!/usr/bin/env node\n".to_owned())];
+    let files =
+        [("package/package.json", manifest.to_string()), ("package/run.js", "#!/usr/bin/env node\n".to_owned())];
     registry.publish_tarball(manifest, archive("gztar", &files));
     app_running(&fleet, "r/infra", "npx runner");
     Scan::of(&fleet, &registry.settings()).assert_installed("infra", Unpinned);

@@ -99,7 +99,7 @@ fn uv_installs_the_group_that_holds_the_cdk_without_a_package_that_the_app_never
         uv.args(["lock", "--no-cache", "--no-config", "--default-index", &registry.url("pypi"), "--python"]);
         succeed(uv.arg(tools().join("venv/bin/python")).current_dir(fleet.path("r").join(app)));
     }
-    fleet.write("r/stale/pyproject.toml", pyproject("'added'"));
+    fleet.write("r/stale/pyproject.toml", pyproject("'added'").replace("'database'", ""));
     publish_cdk(&registry, "1.1");
     registry.withdraw("database-1.0");
 

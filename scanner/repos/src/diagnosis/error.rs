@@ -30,7 +30,7 @@ static ERROR_LINES: LazyLock<Vec<(Regex, Pick)>> = LazyLock::new(|| {
     let lines = [
         // The compilers of TypeScript, Java, .NET and Go, and esbuild
         (
-            r"\berror TS\d+: |^\[ERROR\] \S+\.java:|\.java:\d+: error: |: error (?:CS|NETSDK|NU|MSB)\d+|^\S+\.go:\d+:\d+: |^✘ \[ERROR\]",
+            r"\berror TS\d+: |^\[ERROR\] \S+\.java:|\.java:\d+: error: |: error (?:[A-Z]+\d+)?: |^\S+\.go:\d+:\d+: |^✘ \[ERROR\]",
             Pick::First,
         ),
         // An exception in Java, .NET and Go

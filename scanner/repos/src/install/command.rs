@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::checkout::{file_name, resolve};
+use crate::sandbox::shell_quote;
 
 /// One simple command of a script.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,14 +64,11 @@ pub(super) fn invocations(script: &str, start: &Path) -> Vec<Invocation> {
     found
 }
 
-/// `word` as the shell must be given it.
+/// Quotes only a word that needs it, so that the log stays easy to read.
 pub(super) fn quoted(word: impl AsRef<str>) -> String {
     let word = word.as_ref();
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./@:=,+".contains(letter);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    if !word.is_empty() && word.chars().all(is_plain) { word.to_owned() } else { shell_quote(word) }
 }
 
 pub(super) fn quoted_all(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -15,7 +15,7 @@ const SOLUTION_EXTENSIONS: [&str; 2] = ["sln", "slnx"];
 const SETTINGS_FILES: [&str; 3] = ["nuget.config", "packages.lock.json", "global.json"];
 const LOCKFILE_IS_STALE: &str = "NU1004";
 
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 10] = [
     ("DOTNET_CLI_HOME", "{home}"),
     // A newer runtime runs a project that targets an older one.
     ("DOTNET_ROLL_FORWARD", "Major"),
@@ -23,6 +23,8 @@ const VARIABLES: [(&str, &str); 9] = [
     ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
     // That feature maps a file that is larger than the sandbox's limit on a file's size.
     ("DOTNET_EnableWriteXorExecute", "0"),
+    // The copy of the checkout has no history for the build to stamp the program with.
+    ("EnableSourceControlManagerQueries", "false"),
     ("MSBUILDDISABLENODEREUSE", "1"),
     ("UseSharedCompilation", "false"),
     // Each of these asks servers other than the registry.

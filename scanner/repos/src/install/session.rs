@@ -117,6 +117,13 @@ impl FailedStep {
 }
 
 impl Stop {
+    /// The package that a registry does not have, if that was the failure.
+    pub fn unavailable_package(&self) -> Option<&str> {
+        let Self::Failed(failed) = self else { return None };
+        let cause = &failed.failure.cause;
+        cause.subject.as_deref().filter(|_| cause.kind == CauseKind::PackageUnavailable)
+    }
+
     pub fn says(&self, signs: &[&str]) -> bool {
         matches!(self, Self::Failed(failed) if signs.iter().any(|sign| failed.log.contains(sign)))
     }

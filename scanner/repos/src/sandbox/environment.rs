@@ -24,7 +24,9 @@ const ALWAYS: &[(&str, &str)] = &[
     ("COREPACK_ENABLE_STRICT", "0"),
     ("YARN_ENABLE_TELEMETRY", "0"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    // The same setting, for older and newer releases of uv.
     ("UV_NATIVE_TLS", "1"),
+    ("UV_SYSTEM_CERTS", "1"),
     ("UV_LINK_MODE", "copy"),
     ("UV_PYTHON_DOWNLOADS", "never"),
     ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),

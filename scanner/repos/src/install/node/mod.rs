@@ -123,8 +123,8 @@ impl Workspace {
             if self.manager.lockfile.is_some() && !self.has_stale_lockfile { Lock::Frozen } else { Lock::Open };
         let whole = Scope { members: self.needed.clone(), left_out: BTreeMap::new() };
         let mut result = self.attempt(session, &whole, &mut lock);
-        if result.is_err()
-            && let Some(imported) = self.imported_scope(session.checkout)
+        if let Err(stop) = &result
+            && let Some(imported) = self.imported_scope(session.checkout, stop.unavailable_package())
         {
             result = session.narrow(result, |session| {
                 // Only npm and Yarn 1 accept a lockfile that holds more than is asked for. The
@@ -181,8 +181,8 @@ impl Workspace {
         with_file(step, runner, &format!("const edits = {edits};\n{WITH_EDITS}"))
     }
 
-    /// Only what the apps' sources import, unless that is all there is.
-    fn imported_scope(&self, checkout: &Checkout) -> Option<Scope> {
+    /// Only what the apps' sources import, unless that is all there is or includes the `unavailable` package.
+    fn imported_scope(&self, checkout: &Checkout, unavailable: Option<&str>) -> Option<Scope> {
         let mut members = self.starts.clone();
         let references = loop {
             let references = References::of(checkout, &self.members, &members);
@@ -192,6 +192,13 @@ impl Workspace {
                 break references;
             }
         };
+        let asks_for = |name: &str| {
+            let mut packages = members.iter().filter_map(|directory| self.members.at(directory));
+            packages.any(|package| package.dependencies.contains_key(name))
+        };
+        if unavailable.is_some_and(|name| references.may_need(name) && asks_for(name) && !name.starts_with("@types/")) {
+            return None;
+        }
         members.insert(self.root.clone());
         let mut left_out = BTreeMap::new();
         for package in self.members.all().filter(|package| members.contains(&package.directory)) {

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use self::declared::{Declared, Dependency, Selection};
+use self::declared::{Declared, Dependency, Selection, normalized};
 use self::imports::Imports;
 use self::locks::Lockfile;
 use self::project::Format;
@@ -37,6 +37,8 @@ for package in importlib.metadata.distributions():
             print("=", requirement)'"#;
 const PIP: &str = "pip install --prefer-binary --no-compile --progress-bar off";
 const OBTAIN_UV: &str = "uv --version 2>/dev/null || pip install --quiet --only-binary :all: --target ~/tools uv";
+/// On its first import, jsii unpacks the CDK into the home directory. Done here, that is kept with the install.
+const UNPACK_CDK: &str = "python3 -I -c 'import aws_cdk' >/dev/null 2>&1 || true";
 const REQUIREMENTS: &str = r#""$TMPDIR/requirements.txt""#;
 const CONSTRAINTS: &str = r#""$TMPDIR/constraints.txt""#;
 /// The environment is already first on `PATH`, which is all that `poetry run` and `pipenv run` arrange.
@@ -219,11 +221,15 @@ impl Installer for Environment {
             Ok(())
         };
         let mut result = install(session, &selection);
-        if let Some(narrow) = selection.narrowed(&self.imports) {
+        let unavailable = result.as_ref().err().and_then(Stop::unavailable_package).map(normalized);
+        let does_without =
+            |narrow: &Selection| narrow.dependencies.iter().all(|own| Some(&own.name) != unavailable.as_ref());
+        if let Some(narrow) = selection.narrowed(&self.imports).filter(does_without) {
             result = session.narrow(result, |session| install(session, &narrow));
         }
         result?;
         self.install_project(session)?;
+        session.run(offline(directory, UNPACK_CDK))?;
 
         for launcher in self.launchers.iter().filter(|launcher| *launcher != "uv") {
             session.shim(launcher, RUN_SHIM)?;

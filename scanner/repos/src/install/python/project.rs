@@ -162,7 +162,6 @@ impl Project {
             let file = directory.join("pyproject.toml");
             let pyproject = checkout.toml(&file);
             add(&file, pyproject["project"]["requires-python"].as_str().map(specifiers));
-            // To Poetry a bare `3.11` is `3.11.0`, but nobody means that.
             let in_poetry = pyproject["tool"]["poetry"]["dependencies"]["python"].as_str();
             add(&file, in_poetry.map(|range| Versions::Pep440(poetry_range(range))));
         }
