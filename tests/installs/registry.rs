@@ -136,7 +136,7 @@ pub fn archive(format: &str, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> V
     let mut command = Command::new(if format == "zip" { "python3" } else { "tar" });
     let zip = "import sys, zipfile\nwith zipfile.ZipFile('archive', 'w') as zip:\n  for name in sys.argv[1:]: zip.write(name)";
     // Without times, a package that is published again has the hash that a lockfile expects.
-    command.args(if format == "zip" { ["-c", zip].as_slice() } else { &["czf", "archive", "--mtime=@0"] });
+    command.args(if format == "zip" { vec!["-c", zip] } else { vec!["czf", "archive", "--mtime=@0"] });
     succeed(command.args(files.iter().map(|(name, _)| name.as_ref())).current_dir(&scratch));
     fs::read(scratch.path().join("archive")).unwrap()
 }

@@ -1,6 +1,7 @@
 //! Finds the real error in a failed command's log, and says what to set where that is certain.
 
 mod error;
+mod inputs;
 mod installs;
 mod suggestions;
 mod synthesis;

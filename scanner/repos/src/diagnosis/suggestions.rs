@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use cdkfleet_audit::{CauseKind, redact};
+use cdkfleet_audit::{Cause, CauseKind, redact};
 use regex::Regex;
 
-use super::{Failure, error::shortened, followed_by};
+use super::error::shortened;
+use super::inputs::Inputs;
+use super::synthesis::{is_in_code, says_lacking};
+use super::{Failure, followed_by};
 use crate::AppSettings;
 use crate::install::checkout::{Checkout, entries, file_name, has_extension, resolve, shown};
 
@@ -31,43 +34,85 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)secret|toke
 #[derive(Default)]
 struct Passed(BTreeMap<String, Vec<(String, PathBuf)>>);
 
-/// Adds to a failure what the repository passes for the inputs that the app may lack.
-pub fn with_suggestions(failure: Failure, checkout: &Path, settings: &AppSettings) -> Failure {
-    use CauseKind::{AppError, AppSettings, ContextMissing, EnvironmentMissing, VariableMissing};
-    if !matches!(failure.cause.kind, AppError | AppSettings | ContextMissing | EnvironmentMissing | VariableMissing) {
-        return failure;
-    }
+/// Adds to a failure the inputs that the app may lack, and what the repository passes for them.
+pub fn with_suggestions(mut failure: Failure, checkout: &Path, settings: &AppSettings) -> Failure {
+    use CauseKind::{AppError, ContextMissing, EnvironmentMissing, VariableMissing};
     let checkout = Checkout::new(checkout);
     let directory = resolve(Path::new(""), &settings.path).unwrap_or_default();
-    let scripts = scripts(&checkout, &directory);
-    let mut sentences = Vec::new();
-    if failure.cause.kind == AppSettings {
-        sentences.extend(Passed::commands(&scripts).sentence("The repository's scripts run"));
-    } else {
-        let mut context = Passed::context(&scripts);
-        let committed = checkout.json(directory.join("cdk.json"));
-        context.0.retain(|key, _| !settings.context.contains_key(key) && committed["context"].get(key).is_none());
-        let mut variables = Passed::variables(&scripts);
-        let message = failure.message.to_uppercase();
-        let words: BTreeSet<&str> = message.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
-        variables.0.retain(|name, values| {
-            let is_named = match failure.cause.kind {
-                VariableMissing if failure.message.contains("ield required") => words.contains(name.as_str()),
-                EnvironmentMissing => name.starts_with("CDK_DEFAULT_"),
-                _ => words.contains(name.as_str()) && failure.message.contains(name.as_str()),
-            };
-            is_named && !values.is_empty() && !settings.env.contains_key(name)
-        });
-        // An error of the app's own may be about anything, so the context is offered only if the error names a key.
-        let names_key = context.0.keys().any(|key| words.contains(key.to_uppercase().as_str()));
-        let may_lack_value = ["undefined", "None", "null"].iter().any(|word| failure.message.contains(word));
-        if failure.cause.kind == ContextMissing || names_key || may_lack_value {
-            sentences.extend(context.sentence("The repository's scripts pass this `context`:"));
+    let sentences = match failure.cause.kind {
+        CauseKind::AppSettings => {
+            Vec::from_iter(Passed::commands(&scripts(&checkout, &directory)).sentence("The repository's scripts run"))
         }
-        sentences.extend(variables.sentence("The repository's scripts set this `env`:"));
-    }
+        AppError if is_in_code(&failure.message) => Vec::new(),
+        AppError | ContextMissing | EnvironmentMissing | VariableMissing => {
+            about_inputs(&mut failure, &checkout, &directory, settings)
+        }
+        _ => Vec::new(),
+    };
     let message = sentences.iter().fold(failure.message.clone(), |message, sentence| followed_by(&message, sentence));
     Failure { message, ..failure }
+}
+
+/// Also narrows the failure's cause, if its error names an input that the app reads and is not given.
+fn about_inputs(failure: &mut Failure, checkout: &Checkout, directory: &Path, settings: &AppSettings) -> Vec<String> {
+    use CauseKind::{AppError, ContextMissing, EnvironmentMissing, VariableMissing};
+    let committed = checkout.json(directory.join("cdk.json"));
+    let cached = checkout.json(directory.join("cdk.context.json"));
+    let is_unset = |key: &String| {
+        !settings.context.contains_key(key) && committed["context"][key].is_null() && cached[key].is_null()
+    };
+    let mut read = Inputs::of(checkout, directory);
+    read.context_keys.retain(is_unset);
+    read.variables.retain(|name| !settings.env.contains_key(name) && !name.starts_with("CDK_DEFAULT_"));
+    let is_separator = |letter: char| !letter.is_alphanumeric() && !"_-/".contains(letter);
+    let words: BTreeSet<String> = failure.message.split(is_separator).map(str::to_owned).collect();
+
+    let mut sentences = Vec::new();
+    if failure.cause.subject.is_none() && says_lacking(&failure.message) {
+        let key = read.context_keys.iter().find(|key| words.contains(*key));
+        let variable = read.variables.iter().find(|name| words.contains(*name));
+        match (failure.cause.kind, key, variable) {
+            (AppError | VariableMissing, _, Some(name)) => {
+                sentences.push(format!("The app reads the variable {name}, which is not in its `env`"));
+                failure.cause = Cause::about(VariableMissing, name);
+            }
+            (AppError | ContextMissing, Some(key), _) => failure.cause = Cause::about(ContextMissing, key),
+            _ => {}
+        }
+    }
+
+    let scripts = scripts(checkout, directory);
+    let may_lack_value = ["undefined", "None", "NoneType", "null"].iter().any(|word| words.contains(*word));
+    if failure.cause.kind == ContextMissing || (failure.cause.kind == AppError && may_lack_value) {
+        let keys: Vec<&str> = read.context_keys.iter().take(MAX_NAMES).map(String::as_str).collect();
+        if !keys.is_empty() {
+            sentences.push(format!("The app reads these keys, which are not in its `context`: {}", keys.join(", ")));
+        }
+        let mut context = Passed::context(&scripts);
+        context.0.retain(|key, _| is_unset(key));
+        sentences.extend(context.sentence("The repository's scripts pass this `context`:"));
+    }
+
+    // An app that lacks one variable often lacks the next too.
+    let others = read.variables.iter().filter(|name| failure.cause.subject.as_ref() != Some(name));
+    let others: Vec<&str> = others.take(MAX_NAMES).map(String::as_str).collect();
+    if failure.cause.kind == VariableMissing && !others.is_empty() {
+        sentences.push(format!("Its sources also read {}", others.join(", ")));
+    }
+    let mut variables = Passed::variables(&scripts);
+    variables.0.retain(|name, values| {
+        let is_wanted = match failure.cause.kind {
+            EnvironmentMissing => name.starts_with("CDK_DEFAULT_"),
+            // pydantic names a setting in lower case.
+            VariableMissing => {
+                words.contains(name) || words.contains(&name.to_lowercase()) || read.variables.contains(name)
+            }
+            _ => words.contains(name),
+        };
+        is_wanted && !values.is_empty() && !settings.env.contains_key(name)
+    });
+    sentences.extend(variables.sentence("The repository's scripts set this `env`:"));
+    sentences
 }
 
 /// The scripts in the app's directory, and those elsewhere that are not another app's.
@@ -128,7 +173,7 @@ impl Passed {
     fn add(&mut self, name: &str, value: &str, file: &Path) {
         let values = self.0.entry(name.to_owned()).or_default();
         let value = value.trim_matches(['"', '\'']);
-        let is_plain = !value.is_empty() && !value.contains(['$', '<', '{']) && value.len() <= VALUE_BYTES;
+        let is_plain = !value.is_empty() && !value.contains(['$', '<', '{', '[']) && value.len() <= VALUE_BYTES;
         let is_secret = SECRET_NAME.is_match(name) || redact(value) != value;
         if is_plain && !is_secret && values.len() < MAX_VALUES && values.iter().all(|(other, _)| other != value) {
             values.push((value.to_owned(), file.to_owned()));
@@ -153,8 +198,6 @@ impl Passed {
 
 #[cfg(test)]
 mod tests {
-    use cdkfleet_audit::Cause;
-
     use super::*;
     use crate::install::checkout::with_files;
 
@@ -185,6 +228,21 @@ mod tests {
             "No stage. The repository's scripts pass this `context`: stage = \"dev\" or \"prod\", token (computed), \
              vpc (computed) (in .github/deploy.yml, infra/package.json)"
         );
+    }
+
+    #[test]
+    fn an_error_that_names_a_key_which_the_app_reads_is_about_that_key() {
+        let app = "app.node.tryGetContext('accessType'); app.node.getContext(\"team\"); process.env.OWNER;";
+        let (scratch, _) = with_files(&[("app.ts", app), ("cdk.json", r#"{"context": {"team": "a"}}"#)]);
+        let root = scratch.path().canonicalize().unwrap();
+        let cause = |error: &str| {
+            let failure = Failure::lasting(CauseKind::AppError.into(), error.to_owned());
+            with_suggestions(failure, &root, &AppSettings::default()).cause
+        };
+        assert_eq!(cause("Error: accessType should be ipv4"), Cause::about(CauseKind::ContextMissing, "accessType"));
+        assert_eq!(cause("Error: OWNER is required"), Cause::about(CauseKind::VariableMissing, "OWNER"));
+        assert_eq!(cause("Error: team is required"), CauseKind::AppError.into());
+        assert_eq!(cause("ReferenceError: accessType is not defined"), CauseKind::AppError.into());
     }
 
     #[test]

@@ -16,7 +16,7 @@ const NO_MANIFEST: &str = "the app ended without writing an assembly. It must ca
 const PLACE_ADVICE: &str = "Set `account` and `region` for this app";
 const VARIABLE_ADVICE: &str = "Set {} in `env` for this app";
 /// Words by which an error says that something was not given.
-const LACKING: &str = r"(?i)missing|required|requires|mandatory|not (?:set|found|provided|defined|specified|present|configured)|must (?:be|provide|specify|set|pass|supply)|undefined|unset|empty|please|\bno\b|needs? to|expected|cannot find|could not find";
+const LACKING: &str = r"(?i)missing|required|requires|mandatory|not (?:set|found|provided|defined|specified|present|configured)|must (?:be|provide|specify|set|pass|supply)|undefined|should be|invalid|unset|empty|please|\bno\b|needs? to|expected|cannot find|could not find";
 
 /// Errors in the code itself, whatever they quote.
 static IN_CODE: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,13 +41,19 @@ static CERTAIN: LazyLock<Vec<Sign>> = LazyLock::new(|| {
         .about(""),
         Sign::new(
             EnvironmentMissing,
-            r"account/region are not specified|Cannot retrieve value from context provider|(?i:environment|region)-agnostic|^KeyError: 'CDK_DEFAULT_",
+            r"account/region are not specified|Cannot retrieve value from context provider|(?i:environment|region)-agnostic|^KeyError: 'CDK_DEFAULT_|NoRegionError|Region is missing",
             PLACE_ADVICE,
+        ),
+        Sign::new(
+            AppError,
+            r"fatal: (?:HEAD is neither a commit|bad object HEAD|No names found)",
+            "The app's copy of the repository knows its commit and branch, and has no history or tags. \
+             Make the app take that value from `env` or `context`",
         ),
         Sign::new(AssetNotBuilt, r"Cannot find asset at \S+", "If a build makes it, set `build` for this app"),
         Sign::new(
             NeedsNetwork,
-            r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|Temporary failure in name resolution|Could not connect to the endpoint|NoCredentialsError|CredentialsProviderError|Could not load credentials|NoRegionError|Region is missing|UnknownHostException",
+            r"EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|Temporary failure in name resolution|Could not connect to the endpoint|NoCredentialsError|CredentialsProviderError|Could not load credentials|UnknownHostException",
             "The app calls AWS or another service itself, and synthesis has no network and no credentials. \
              Make it take those values from `context` or from a lookup",
         ),
@@ -99,19 +105,27 @@ pub fn of_synthesis(finished: &Finished, has_manifest: bool) -> Option<Failure> 
 fn of_exited(finished: &Finished) -> Failure {
     let error = real_error(finished);
     let app_error = |error: String| Failure::lasting(Cause::from(CauseKind::AppError), error);
-    if IN_CODE.is_match(&error) {
+    if is_in_code(&error) {
         return app_error(error);
     }
     if finished.log.contains(NO_DOCKER) && error.to_lowercase().contains("docker") {
         return Failure::lasting(CauseKind::NeedsDocker.into(), followed_by(&error, "The sandbox has no Docker"));
     }
-    let of_inputs = OF_INPUTS.iter().filter(|_| SAYS_LACKING.is_match(&error));
+    let of_inputs = OF_INPUTS.iter().filter(|_| says_lacking(&error));
     let in_error = || CERTAIN.iter().find_map(|sign| sign.read(&error, &error));
     let in_traceback =
         || [&KEY_IN_ENVIRONMENT, &SETTINGS_FIELD].iter().find_map(|sign| sign.read(&finished.log, &error));
     let known =
         in_error().or_else(in_traceback).or_else(|| of_inputs.into_iter().find_map(|sign| sign.read(&error, &error)));
     known.unwrap_or_else(|| app_error(error))
+}
+
+pub(super) fn is_in_code(error: &str) -> bool {
+    IN_CODE.is_match(error)
+}
+
+pub(super) fn says_lacking(error: &str) -> bool {
+    SAYS_LACKING.is_match(error)
 }
 
 /// Whether the app failed for want of a package, and not of a file of its own.

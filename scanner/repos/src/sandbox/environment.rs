@@ -75,6 +75,10 @@ pub(super) fn environment(
     let offline = if step.is_online { &[] } else { OFFLINE };
     env.extend(ALWAYS.iter().chain(offline).map(|&(name, value)| (name.to_owned(), value.to_owned())));
     env.extend(toolchains.env.clone());
+    // Wherever the CDK's CLI finds a region, so do the AWS SDKs, and some apps make a client as they start.
+    if let Some((_, region)) = step.env.iter().rfind(|(name, _)| name == "CDK_DEFAULT_REGION") {
+        env.extend(["AWS_REGION", "AWS_DEFAULT_REGION"].map(|name| (name.to_owned(), region.clone())));
+    }
     env.extend(settings.env.clone());
     env.push(("PATH".to_owned(), search_path(toolchains, step, &home, &inside("repo"))?));
     let home = home.display().to_string();

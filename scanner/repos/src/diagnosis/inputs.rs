@@ -1,0 +1,42 @@
+//! Finds the context keys and the variables that an app's sources read.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::install::checkout::{Checkout, file_name, has_extension};
+
+const MAX_FILES: usize = 2000;
+const SOURCE_EXTENSIONS: [&str; 8] = ["ts", "js", "mjs", "cjs", "py", "java", "go", "cs"];
+
+static CONTEXT_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)get_?context\(\s*(?:jsii\.String\()?['"`]([\w:./-]{1,80})['"`]"#).expect("a valid pattern")
+});
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let readers =
+        r#"process\.env\.|(?:process\.env\[|environ\[|environ\.get\(|(?i:getenv)\(|EnvironmentVariable\()\s*['"]"#;
+    Regex::new(&format!(r"(?:{readers})([A-Z][A-Z0-9_]{{2,80}})\b")).expect("a valid pattern")
+});
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub context_keys: BTreeSet<String>,
+    pub variables: BTreeSet<String>,
+}
+
+impl Inputs {
+    /// Only the names that are written out in the sources below `app`.
+    pub fn of(checkout: &Checkout, app: &Path) -> Self {
+        let is_own = |below: &Path| !file_name(below).starts_with("test") && !checkout.has_file(below.join("cdk.json"));
+        let files = checkout.files_below(app, is_own);
+        let mut inputs = Self::default();
+        for file in files.iter().filter(|file| has_extension(file, &SOURCE_EXTENSIONS)).take(MAX_FILES) {
+            let source = checkout.source(file);
+            inputs.context_keys.extend(CONTEXT_KEY.captures_iter(&source).map(|found| found[1].to_owned()));
+            inputs.variables.extend(VARIABLE.captures_iter(&source).map(|found| found[1].to_owned()));
+        }
+        inputs
+    }
+}
