@@ -58,7 +58,7 @@ impl Workspace {
         } else {
             install.args(["--ignore-scripts", "--registry", &registry.url("npm")]);
             install.envs([("npm_config_update_notifier", "false"), ("npm_config_audit", "false")]);
-            install.env("YARN_DISABLE_SELF_UPDATE_CHECK", "true");
+            install.env("YARN_DISABLE_SELF_UPDATE_CHECK", "true").env("YARN_CACHE_FOLDER", fleet.path("cache"));
         }
         succeed(&mut install);
         registry.publish_npm("aws-cdk-lib", "1.1.0");
@@ -146,6 +146,7 @@ fn a_failure_leads_with_the_real_error_and_keeps_the_versions() {
     assert_says(scan.failure("context"), r#"stage = "prod", team = "shop" (in context/Makefile)"#);
     assert_says(scan.failure("private"), "404 Not Found");
     assert_says(scan.failure("private"), "If `@shop/aws-cdk-parts` comes from a private registry");
+    assert_says(scan.failure("context"), "Set `stage` in `context`");
     assert_eq!(scan.version("syntax", "aws-cdk-lib"), Some("2.1.0"));
 }
 

@@ -7,13 +7,15 @@ use regex::Regex;
 use crate::sandbox::Finished;
 
 const QUOTED_BYTES: usize = 600;
-const CONTINUATION_LINES: usize = 12;
+const CONTINUATION_LINES: usize = 60;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-static COLOR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
+/// Colors, the lines of jsii's banners, and what pydantic repeats for each missing field.
+static NOISE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)\x1b\[[0-9;?]*[A-Za-z]|^(?:b')?!!.*\n| \[type=missing,.*"));
 /// A line of a stack trace, or what follows one.
 static TRACE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\s*(?:at |\.\.\.|File \x22|Require stack:|goroutine \d|Node\.js v|npm (?:error|ERR!|notice)|[{}]$)")
@@ -49,7 +51,7 @@ static ERROR_LINES: LazyLock<Vec<(Regex, Pick)>> = LazyLock::new(|| {
 
 /// The error that ended the command, on one line.
 pub(super) fn real_error(finished: &Finished) -> String {
-    let log = COLOR.replace_all(&finished.log, "");
+    let log = NOISE.replace_all(&finished.log, "");
     let lines: Vec<&str> = log.lines().map(str::trim_end).collect();
     let error = python_error(&lines).or_else(|| tool_error(&lines)).or_else(|| npm_error(&lines));
     let error = error.unwrap_or_else(|| {

@@ -16,7 +16,7 @@ static CONTEXT_KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     let readers =
-        r#"process\.env\.|(?:process\.env\[|environ\[|environ\.get\(|(?i:getenv)\(|EnvironmentVariable\()\s*['"]"#;
+        r#"process\.env\.|(?:process\.env\[|environ\[|environ\.get\(|(?i:env(?:ironment)?(?:var\w*)?)\()\s*['"]"#;
     Regex::new(&format!(r"(?:{readers})([A-Z][A-Z0-9_]{{2,80}})\b")).expect("a valid pattern")
 });
 

@@ -18,6 +18,8 @@ const MAX_FILES: usize = 500;
 const MAX_NAMES: usize = 20;
 const MAX_VALUES: usize = 4;
 const VALUE_BYTES: usize = 120;
+/// The setting that replaces `app` of cdk.json.
+const COMMAND: &str = "command";
 const VALUE: &str = r#"(\$\{\{.*?\}\}|"[^"\n]*"|'[^'\n]*'|[^\s"'`;,\\]+)"#;
 
 fn pattern(text: &str) -> Regex {
@@ -41,7 +43,7 @@ pub fn with_suggestions(mut failure: Failure, checkout: &Path, settings: &AppSet
     let directory = resolve(Path::new(""), &settings.path).unwrap_or_default();
     let sentences = match failure.cause.kind {
         CauseKind::AppSettings => {
-            Vec::from_iter(Passed::commands(&scripts(&checkout, &directory)).sentence("The repository's scripts run"))
+            Vec::from_iter(Passed::commands(&scripts(&checkout, &directory)).sentence("The repository's scripts use"))
         }
         AppError if is_in_code(&failure.message) => Vec::new(),
         AppError | ContextMissing | EnvironmentMissing | VariableMissing => {
@@ -164,7 +166,7 @@ impl Passed {
         let mut passed = Self::default();
         for (file, text) in scripts {
             for found in text.lines().filter(|line| line.contains("cdk")).flat_map(|line| APP.captures_iter(line)) {
-                passed.add("command", &found[1], file);
+                passed.add(COMMAND, &found[1], file);
             }
         }
         passed
@@ -173,7 +175,9 @@ impl Passed {
     fn add(&mut self, name: &str, value: &str, file: &Path) {
         let values = self.0.entry(name.to_owned()).or_default();
         let value = value.trim_matches(['"', '\'']);
-        let is_plain = !value.is_empty() && !value.contains(['$', '<', '{', '[']) && value.len() <= VALUE_BYTES;
+        // A command tells where the app starts even if part of it is computed.
+        let is_computed = value.contains(['$', '<', '{', '[']) && name != COMMAND;
+        let is_plain = !value.is_empty() && !is_computed && value.len() <= VALUE_BYTES;
         let is_secret = SECRET_NAME.is_match(name) || redact(value) != value;
         if is_plain && !is_secret && values.len() < MAX_VALUES && values.iter().all(|(other, _)| other != value) {
             values.push((value.to_owned(), file.to_owned()));

@@ -69,7 +69,7 @@ static OF_INPUTS: LazyLock<Vec<Sign>> = LazyLock::new(|| {
         Sign::new(EnvironmentMissing, r"CDK_DEFAULT_(?:ACCOUNT|REGION)", PLACE_ADVICE),
         Sign::new(
             ContextMissing,
-            r#"(?:\s-c|--context)[ =]['"`]?([\w:.-]+)=|(?i:context)(?: (?:value|variable|key|param\w*))?(?: \w+){0,3}:? ['"`]([\w:.-]+)['"`]|['"`]([\w:.-]+)['"`](?: \w+){0,5} (?i:context)\b|No context value present for (\S+) key|(?i:context (?:value|variable|key|param\w*)): ([\w:.-]*\w)"#,
+            r#"(?:\s-c|--context)[ =]['"`]?([\w:.-]+)=|(?i:context)(?: (?:value|variable|key|param\w*))?(?: \w+){0,3}:? ['"`]([\w:.-]+)['"`]|['"`]([\w:.-]+)['"`](?: \w+){0,5} (?i:context)\b|No context value present for (\S+) key|(?i:context (?:value|variable|key|param\w*))(?:: ([\w:.-]*\w)| ([A-Z][A-Z_]+)\b)"#,
             context_advice,
         ),
         Sign::new(ContextMissing, r"(?i)\bcontext\b", "Set it in `context` for this app"),
@@ -178,6 +178,8 @@ mod tests {
             ("Error: Missing required context value 'stage'", ContextMissing, Some("stage")),
             ("Error: Please pass -c vpcId=<id>", ContextMissing, Some("vpcId")),
             ("Error: No context value present for stage key", ContextMissing, Some("stage")),
+            ("Error: not defined; expected in the CDK Context variable RUN_MODE", ContextMissing, Some("RUN_MODE")),
+            ("botocore.exceptions.NoRegionError: You must specify a region.", EnvironmentMissing, None),
             ("Error: some context is required", ContextMissing, None),
             ("Error: DEPLOY_ENV environment variable is not set", VariableMissing, Some("DEPLOY_ENV")),
             (python, VariableMissing, Some("STAGE")),

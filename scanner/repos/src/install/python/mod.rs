@@ -36,7 +36,7 @@ for package in importlib.metadata.distributions():
         for requirement in package.requires or []:
             print("=", requirement)'"#;
 const PIP: &str = "pip install --prefer-binary --no-compile --progress-bar off";
-const OBTAIN_UV: &str = "uv --version 2>/dev/null || pip install --quiet --only-binary :all: --target ~/tools uv";
+const INSTALL_TOOL: &str = "pip install --quiet --only-binary :all: --target ~/tools";
 /// On its first import, jsii unpacks the CDK into the home directory. Done here, that is kept with the install.
 const UNPACK_CDK: &str = "python3 -I -c 'import aws_cdk' >/dev/null 2>&1 || true";
 const REQUIREMENTS: &str = r#""$TMPDIR/requirements.txt""#;
@@ -206,12 +206,16 @@ impl Installer for Environment {
         let directory = &self.project.directory;
         let mut script = format!("{} -m venv ~/venv", quoted(self.python.program.to_string_lossy()));
         if self.project.format == Format::Uv || self.launchers.contains("uv") {
-            script += &format!(" && ({OBTAIN_UV})");
+            script += &match self.project.required_uv(session.checkout) {
+                Some(release) => format!(" && {INSTALL_TOOL} {}", quoted(release)),
+                None => format!(" && (uv --version 2>/dev/null || {INSTALL_TOOL} uv)"),
+            };
         }
         session.online(directory, script)?;
         session.set("VIRTUAL_ENV", "{home}/venv");
         session.set("UV_PYTHON", "{home}/venv/bin/python");
-        // jsii otherwise prints a banner for every Node that it has not been tested with.
+        // jsii otherwise prints a banner for every Node that it does not support.
+        session.set("JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION", "1");
         session.set("JSII_SILENCE_WARNING_UNTESTED_NODE_VERSION", "1");
         session.set("JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION", "1");
 

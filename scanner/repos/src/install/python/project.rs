@@ -106,6 +106,16 @@ impl Project {
         }
     }
 
+    /// A requirement for uv itself, which refuses to run at any other version.
+    pub(super) fn required_uv(&self, checkout: &Checkout) -> Option<String> {
+        let own_file = checkout.toml(self.lock_directory.join("uv.toml"));
+        let pyproject = checkout.toml(self.lock_directory.join("pyproject.toml"));
+        let settings = [&own_file, &pyproject["tool"]["uv"]];
+        let specifiers = settings.iter().find_map(|table| table["required-version"].as_str())?.trim();
+        let operator = if specifiers.starts_with(|letter: char| letter.is_ascii_digit()) { "==" } else { "" };
+        Some(format!("uv{operator}{specifiers}"))
+    }
+
     pub(super) fn is_package(&self, checkout: &Checkout) -> bool {
         let pyproject = checkout.toml(self.directory.join("pyproject.toml"));
         let is_off =
