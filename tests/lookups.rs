@@ -195,3 +195,37 @@ fn a_scan_worker_without_credentials_gets_its_answers_from_a_drift_worker_and_ca
         );
     }
 }
+
+#[test]
+fn a_finding_is_not_fixed_by_a_lost_answer_and_is_fixed_as_usual_without_any_account() {
+    let mut fleet = Fleet::new();
+    let aws = Emulator::start(&mut fleet);
+    Console { aws: &aws, account: STAGING }.parameter("/shared/range", "String", "0.0.0.0/0");
+    let write_app = |port: u32| {
+        let body = format!(
+            "const api = stack('Api'), rule = (port, cidrIp) => ({{ipProtocol: 'tcp', fromPort: port, toPort: port, cidrIp}});
+            const group = (id, rule) => new cdk.aws_ec2.CfnSecurityGroup(api, id, {{groupDescription: id, securityGroupIngress: [rule]}});
+            group('Asked', rule(22, cdk.aws_ssm.StringParameter.valueFromLookup(api, '/shared/range')));
+            group('Plain', rule({port}, '0.0.0.0/0'));"
+        );
+        fleet.cdk_app("shop", &body);
+        fleet.commit("shop");
+    };
+    let open_ports = |report: &Value| {
+        let findings = report["findings"].as_array().unwrap().iter().filter(|finding| finding["rule"] == "open-port");
+        column(&findings.cloned().collect(), "resource")
+    };
+    let is_unconfirmed =
+        |report: &Value| report["unchecked"].to_string().contains("open-port finding could not be rechecked");
+    fleet.configure(&fleet.entry("shop"), "");
+    write_app(22);
+    assert_eq!(open_ports(&fleet.report(&["scan"])), ["Plain"]);
+    write_app(443);
+    let fixed = fleet.report(&["scan"]);
+    assert!(open_ports(&fixed).is_empty() && !is_unconfirmed(&fixed));
+
+    fleet.configure(&format!("{}{}", fleet.entry("shop"), accounts("deploy_from = ['shop']")), "");
+    assert_eq!(open_ports(&fleet.report(&["scan"])), ["Asked"]);
+    fleet.configure(&format!("{}{}", fleet.entry("shop"), accounts("")), "");
+    assert!(is_unconfirmed(&fleet.report(&["scan"])));
+}

@@ -150,7 +150,7 @@ fn a_placed_stack_survives_a_broken_build_and_is_unclaimed_once_it_leaves_the_co
     assert_eq!(rules(&broken), ["template-drift"], "nothing shows that it was fixed");
 
     fleet.remove("shop/site-packages");
-    fleet.scripted_app("shop");
+    agnostic(fleet.scripted_app("shop"), "Successor", &["A", "B", "C"]);
     fleet.commit("shop");
     let emptied = scan_and_compare();
     assert_eq!(column(&emptied["removed"], "account"), [STAGING]);

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use crate::assembly::{Assembly, PathFault};
 use crate::discover::{DiscoverError, discover, read_in};
 use crate::findings::fingerprint;
-use crate::lookups::{LookupFailure, Question, mark_dummy_values, mark_stand_ins};
+use crate::lookups::{DummyValues, LookupFailure, Question, mark_dummy_values, mark_stand_ins};
 use crate::placement::{Placeable, Provenance};
 use crate::report::{AssemblyRow, Report, Source, Status};
 use crate::repository::audit_assembly;
-use crate::{AppCause, Cause, CauseKind, Options, Placement, RepoAudit, limits, paths};
+use crate::{AppCause, BlindSpot, Cause, CauseKind, Options, Placement, RepoAudit, limits, paths};
 
 /// What a repository holds. Paths are relative to it.
 pub struct Contents {
@@ -110,6 +110,15 @@ impl Synthesized {
             reads_default_environment: self.reads_default_environment,
         };
         audit.placeable = Placeable::all_in(repo, &assembly, provenance);
+        // An earlier scan may have had the answers, and found something in them that dummy values would hide.
+        if !self.lookup_failures.values().all(LookupFailure::is_out_of_reach) {
+            for stack in assembly.stacks.iter().filter(|stack| matches!(stack.dummy_values, Some(DummyValues::Here(_))))
+            {
+                let path = self.shown_as.clone();
+                let stack = Some(stack.id.clone());
+                audit.blind_spots.push(BlindSpot { path, stack, may_hide_stacks: false, owners: Vec::new() });
+            }
+        }
         for (question, reason) in questions.iter().zip(&assembly.unanswered_lookups) {
             let failure = self.lookup_failures.get(&question.key);
             let cause = failure.map_or(CauseKind::LookupFailed.into(), |failure| failure.cause.clone());

@@ -12,7 +12,6 @@ use crate::assembly::{Assembly, Standing};
 use crate::discover::{DiscoverError, Discovery, discover};
 use crate::inventory::Inventory;
 use crate::live::Declared;
-use crate::lookups::DummyValues;
 use crate::placement::{Place, Placeable, Provenance, StackMatch, split_by_place};
 use crate::report::{AssemblyRow, Report};
 use crate::selection::Selection;
@@ -273,7 +272,5 @@ fn blind_spots(assembly: &Assembly) -> Vec<BlindSpot> {
         .iter()
         .map(|it| spot(&assembly.path, it.site.stack.map(|index| assembly.stacks[index].id.clone()), false));
     let unlisted = assembly.unlisted.iter().filter(|it| it.standing == Standing::Unjudged || it.template.is_err());
-    let made_up = assembly.stacks.iter().filter(|stack| matches!(stack.dummy_values, Some(DummyValues::Here(_))));
-    let made_up = made_up.map(|stack| spot(&assembly.path, Some(stack.id.clone()), false));
-    whole.chain(stages).chain(files).chain(made_up).chain(unlisted.map(|it| spot(&it.file, None, false))).collect()
+    whole.chain(stages).chain(files).chain(unlisted.map(|it| spot(&it.file, None, false))).collect()
 }

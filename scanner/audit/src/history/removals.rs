@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Step;
 use crate::RepoAudit;
-use crate::placement::unplaced_path;
+use crate::placement::{Placeable, unplaced_path};
 use crate::report::{AssemblyRow, Export, Origin, Output, Party, RemovedStack, Report, Stack, may_equal};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Memory {
                 None => !step.has_app_of(before, now),
             };
             is_read
-                && !has_changed_place(before, stack, previous, now)
+                && !has_changed_place(before, stack, previous, audit)
                 && !is_snapshot(assembly)
                 && !audit.blind_spots.iter().any(|spot| spot.covers(file, stack))
         };
@@ -97,20 +97,15 @@ impl Memory {
     }
 }
 
-/// Whether a stack has just been placed, or has lost its place. Its name and its exports' names may have changed with
-/// that, although nothing was removed from the code.
-fn has_changed_place(before: &AssemblyRow, stack: &str, previous: &Report, now: &Report) -> bool {
-    let is_in = |report: &Report, path: &String, id: &str| {
-        report.stacks.iter().any(|other| other.assembly.as_ref() == Some(path) && other.id == id)
+/// Whether a stack has left its assembly because it was placed, or lost its place. Its name and its exports' names may
+/// have changed with that, although nothing was removed from the code.
+fn has_changed_place(before: &AssemblyRow, id: &str, previous: &Report, now: &RepoAudit) -> bool {
+    let is_it = |stack: &&Stack| stack.assembly.as_ref() == Some(&before.path) && stack.id == id;
+    let Some(stack) = previous.stacks.iter().find(is_it) else { return false };
+    let is_still_built = |placeable: &Placeable| {
+        placeable.assembly == unplaced_path(&before.path) && (placeable.stack == id || placeable.may_become(stack))
     };
-    let is_counterpart = |row: &&AssemblyRow| {
-        unplaced_path(&row.path) == unplaced_path(&before.path) && row.placement.is_some() != before.placement.is_some()
-    };
-    let has_gained_stack = |row: &AssemblyRow| {
-        let mut own = now.stacks.iter().filter(|other| other.assembly.as_ref() == Some(&row.path));
-        own.any(|other| !is_in(previous, &row.path, &other.id))
-    };
-    !is_in(now, &before.path, stack) && now.assemblies.iter().filter(is_counterpart).any(has_gained_stack)
+    !now.report.stacks.iter().any(|stack| is_it(&stack)) && now.placeable.iter().any(is_still_built)
 }
 
 impl Stack {

@@ -13,7 +13,7 @@ pub(crate) use dummy_values::{mark_dummy_values, mark_stand_ins};
 
 use crate::assembly::Assembly;
 use crate::document::Span;
-use crate::{Cause, Placement};
+use crate::{Cause, CauseKind, Placement};
 
 /// Starts the error that cdkfleet passes to an app for a lookup that has no answer. The key follows.
 const NO_ANSWER: &str = "cdkfleet has no answer to the lookup ";
@@ -31,6 +31,13 @@ pub struct Question {
 pub struct LookupFailure {
     pub cause: Cause,
     pub message: String,
+}
+
+impl LookupFailure {
+    /// Whether the lookup is about an environment that cdkfleet does not know, so that it has never had an answer.
+    pub fn is_out_of_reach(&self) -> bool {
+        matches!(self.cause.kind, CauseKind::Unplaced | CauseKind::AccountNotConfigured)
+    }
 }
 
 impl Question {

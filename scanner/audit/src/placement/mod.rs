@@ -209,6 +209,13 @@ impl StackMatch {
 }
 
 impl Placeable {
+    /// Whether it could have the name of `placed`, once it is built for the account and region of that stack.
+    pub(crate) fn may_become(&self, placed: &Stack) -> bool {
+        placed.key().is_some_and(|(account, region, name)| {
+            names::names_at(&self.name_pattern, account, region).iter().any(|candidate| candidate == name)
+        })
+    }
+
     pub(crate) fn all_in(repo: &str, assembly: &Assembly, provenance: Provenance<'_>) -> Vec<Self> {
         let mut all = Vec::new();
         for stack in assembly.stacks.iter().filter(|stack| stack.account.is_none() || stack.region.is_none()) {

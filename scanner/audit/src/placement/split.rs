@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Place, Placeable, names};
+use super::Place;
 use crate::findings::fingerprint;
 use crate::lookups::DummyValues;
 use crate::report::{Origin, Report, Stack, Status};
@@ -68,15 +68,11 @@ pub fn split_by_place(mut base: RepoAudit, placed: Vec<(&Place<'_>, RepoAudit)>)
 
 /// Whether the app builds the stack only when it is told this place, and no other assembly has it yet.
 fn is_built_only_here(stack: &Stack, base: &RepoAudit, places: &[&Place<'_>], others: &Report) -> bool {
-    let Some((account, region, name)) = stack.key() else { return false };
-    let is_renamed_from = |placeable: &Placeable| {
-        names::names_at(&placeable.name_pattern, account, region).iter().any(|candidate| candidate == name)
-    };
     let is_in_base = base.report.stacks.iter().any(|other| other.id == stack.id || other.key() == stack.key())
-        || base.placeable.iter().any(is_renamed_from);
+        || base.placeable.iter().any(|placeable| placeable.may_become(stack));
     let is_elsewhere = places.iter().any(|place| place.match_of(stack).is_some())
         || others.stacks.iter().any(|other| other.key() == stack.key());
-    !is_in_base && !is_elsewhere
+    stack.key().is_some() && !is_in_base && !is_elsewhere
 }
 
 impl RepoAudit {

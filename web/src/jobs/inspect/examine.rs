@@ -68,13 +68,9 @@ pub fn examine(
     let location = Location::of(repo);
     Handle::current().block_on(context.store.forget_failed_lookups(&location, &BTreeMap::new()))?;
     let mut rounds = Rounds::new(context, repo, synthesizer, state.answers.clone());
-    let mut unplaced = rounds.run(&apps)?;
-    rounds.show_who_asked(&mut unplaced)?;
+    let unplaced = rounds.run(&apps)?;
     let places: Vec<Vec<Place<'_>>> = apps.iter().map(|app| Place::all_of(&app.shown_as, &state.matches)).collect();
-    let mut placed = Vec::new();
-    for (run, places) in unplaced.iter().zip(&places) {
-        placed.push(run_in_places(&mut rounds, run, places)?);
-    }
+    let placed = run_in_places(&mut rounds, &unplaced, &places)?;
 
     let auditor = Auditor { repo: &repo.name, options: &options, rounds: &rounds, lacked: lacked(repo, &left_out) };
     for ((run, places), placed) in unplaced.iter().zip(&places).zip(&placed) {
@@ -109,21 +105,25 @@ pub fn examine(
     Ok(Built { results: Results { audit, commit, inputs, apps: present, syntheses, pushed: None }, troubles })
 }
 
-/// One run for each place, in their order.
-fn run_in_places(rounds: &mut Rounds<'_>, unplaced: &Run, places: &[Place<'_>]) -> Result<Vec<Run>> {
-    let apps: Vec<_> = places.iter().map(|place| placed_app(&unplaced.app, place)).collect();
-    let same_as_unplaced = || apps.iter().map(|app| Run { app: app.clone(), ..unplaced.clone() }).collect();
-    // Which stacks belong where cannot be told without the unplaced run, so its failure is every place's.
-    if apps.is_empty() || unplaced.synthesis.failure.is_some() {
-        return Ok(same_as_unplaced());
+/// For each unplaced run, one run for each of its places.
+fn run_in_places(rounds: &mut Rounds<'_>, unplaced: &[Run], places: &[Vec<Place<'_>>]) -> Result<Vec<Vec<Run>>> {
+    let copies = |(run, places): (&Run, &Vec<Place<'_>>)| {
+        places.iter().map(|place| Run { app: placed_app(&run.app, place), ..run.clone() }).collect()
+    };
+    let mut placed: Vec<Vec<Run>> = unplaced.iter().zip(places).map(copies).collect();
+    // Which stacks belong where cannot be told without the unplaced run, so its failure stays as every place's.
+    let first_places = placed.iter_mut().filter_map(|runs| runs.first_mut());
+    rounds.run_again(first_places.filter(|run| run.synthesis.failure.is_none()).collect())?;
+
+    let mut other_places = Vec::new();
+    for (runs, unplaced) in placed.iter_mut().zip(unplaced).filter(|(_, run)| run.synthesis.failure.is_none()) {
+        let is_same_in_first = runs.first().is_some_and(|first| first.digest == unplaced.digest);
+        if !is_same_in_first || unplaced.synthesis.reads_default_environment {
+            other_places.extend(runs.iter_mut().skip(1));
+        }
     }
-    let mut runs = rounds.run(&apps[..1])?;
-    if runs[0].digest == unplaced.digest && !unplaced.synthesis.reads_default_environment {
-        return Ok(same_as_unplaced());
-    }
-    runs.extend(rounds.run(&apps[1..])?);
-    rounds.show_who_asked(&mut runs)?;
-    Ok(runs)
+    rounds.run_again(other_places)?;
+    Ok(placed)
 }
 
 /// Whether the same commit and configuration could get an answer next time.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use cdkfleet_audit::lookups::{LookupFailure, Question};
 use cdkfleet_audit::{CauseKind, SynthesisOutline};
-use cdkfleet_repos::{App, Synthesis, Synthesizer};
+use cdkfleet_repos::{App, Purpose, Synthesis, Synthesizer};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
@@ -74,16 +74,25 @@ impl<'a> Rounds<'a> {
                 **run = fresh;
             }
         }
+        if self.synthesizer.purpose == Purpose::Audit {
+            self.show_who_asked(&mut runs)?;
+        }
         Ok(runs)
     }
 
+    /// Replaces each with a run of its app.
+    pub fn run_again(&mut self, runs: Vec<&mut Run>) -> Result<()> {
+        let apps: Vec<App> = runs.iter().map(|run| run.app.clone()).collect();
+        for (run, fresh) in runs.into_iter().zip(self.run(&apps)?) {
+            *run = fresh;
+        }
+        Ok(())
+    }
+
     /// Runs the apps once more with their failures as errors, so that the assemblies show which stacks asked.
-    pub fn show_who_asked(&self, runs: &mut [Run]) -> Result<()> {
+    fn show_who_asked(&self, runs: &mut [Run]) -> Result<()> {
         // Stacks in an environment that is unknown or not configured are not compared anyway.
-        let is_worth_it = |run: &&mut Run| {
-            let mut kinds = self.failures_of(run).into_values().map(|failure| failure.cause.kind);
-            kinds.any(|kind| !matches!(kind, CauseKind::Unplaced | CauseKind::AccountNotConfigured))
-        };
+        let is_worth_it = |run: &&mut Run| !self.failures_of(run).values().all(LookupFailure::is_out_of_reach);
         let mut with_failures: Vec<&mut Run> = runs.iter_mut().filter(is_worth_it).collect();
         let with_errors = |run: &&mut Run| {
             let mut app = run.app.clone();
