@@ -141,6 +141,8 @@ impl Fleet {
             ("AWS_CONFIG_FILE", "/dev/null"),
             ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
         ]);
+        // An install may reach this machine's registries, and no test may download. Loopback bypasses the proxy.
+        command.envs([("HTTPS_PROXY", "http://127.0.0.1:1"), ("https_proxy", "http://127.0.0.1:1")]);
         command.envs(self.env.iter().cloned());
         command
     }
