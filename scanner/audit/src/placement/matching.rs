@@ -38,8 +38,8 @@ impl Fleet {
             }
         }
         matches.extend(self.matches.iter().filter(|found| cannot_be_rechecked(&world, found)).cloned());
-        matches.sort_by(|left, right| identity(left).cmp(&identity(right)));
-        matches.dedup_by(|left, right| identity(left) == identity(right));
+        matches.sort_by_cached_key(identity);
+        matches.dedup_by_key(|found| identity(found));
         settle_rivals(&world, &mut matches);
         choose_default_regions(&self.placeable, &mut matches);
         matches
