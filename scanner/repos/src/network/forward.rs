@@ -197,9 +197,9 @@ impl Forwarder {
 
         let downloads = &self.access.gateway.downloads;
         let key = exchange.key.as_ref().filter(|_| exchange.request.method == "GET" && can_be_kept(&head));
-        let room = downloads.largest_file();
+        let capacity = downloads.largest_file();
         let mut copying =
-            Copying { source: reader, copy: key.filter(|_| room > 0).and_then(|_| downloads.begin()), room };
+            Copying { source: reader, copy: key.filter(|_| capacity > 0).and_then(|_| downloads.begin()), capacity };
         reply.send(exchange.request, &mut copying, client)?;
         if let Some((key, copy)) = key.zip(copying.copy) {
             downloads.keep(key, copy);
@@ -281,15 +281,15 @@ fn can_be_kept(head: &Parts) -> bool {
 struct Copying<R> {
     source: R,
     copy: Option<NamedTempFile>,
-    room: u64,
+    capacity: u64,
 }
 
 impl<R: Read> Read for Copying<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
-        let room = self.room.checked_sub(count as u64);
-        self.room = room.unwrap_or_default();
-        self.copy.take_if(|copy| room.is_none() || copy.write_all(&buffer[..count]).is_err());
+        let capacity = self.capacity.checked_sub(count as u64);
+        self.capacity = capacity.unwrap_or_default();
+        self.copy.take_if(|copy| capacity.is_none() || copy.write_all(&buffer[..count]).is_err());
         Ok(count)
     }
 }

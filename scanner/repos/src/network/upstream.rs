@@ -138,8 +138,11 @@ fn is_own(address: IpAddr) -> bool {
 struct JudgingResolver {
     rules: Arc<AddressRules>,
     /// The client resolves for every request, even one on a kept connection.
-    known: Mutex<HashMap<(String, u16), (Instant, Vec<SocketAddr>)>>,
+    known: Mutex<HashMap<(String, u16), Resolved>>,
 }
+
+/// When a name was resolved, and to what.
+type Resolved = (Instant, Vec<SocketAddr>);
 
 impl JudgingResolver {
     fn addresses(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, Refusal> {
