@@ -20,13 +20,18 @@ for (const [directory, names] of Object.entries(edits.leftOut)) {
   });
 }
 
-// A lockfile can hold the addresses of the public registry, which this machine may reach only through its own.
-if (edits.lockfile) {
-  const { npm_config_registry, YARN_REGISTRY } = process.env;
-  const registry = (npm_config_registry || YARN_REGISTRY || 'https://registry.npmjs.org').replace(/\/?$/, '/');
-  const isYarn = edits.lockfile == 'yarn.lock';
-  const address = isYarn ? /https?:\/\/registry\.(yarnpkg\.com|npmjs\.org)\//g : /https?:\/\/registry\.yarnpkg\.com\//g;
-  edit(edits.lockfile, (text) => text.replace(address, registry));
+// Yarn writes its own name for the public registry into lockfiles, and this machine may not know that name.
+const yarnAddress = /https?:\/\/registry\.yarnpkg\.com\b/g;
+const machineRegistry = process.env.YARN_REGISTRY;
+if (edits.lockfile && machineRegistry) edit(edits.lockfile, (text) => text.replace(yarnAddress, machineRegistry));
+
+// As with npm, a repository's own registry counts unless this machine has a mirror.
+const namesRegistry = (file) =>
+  fs.existsSync(file) &&
+  /^\uFEFF?"?(registry|npmRegistryServer)"?[\s=:]+["']?http/m.test(fs.readFileSync(file, 'utf8').replace(yarnAddress, ''));
+if (!process.env.npm_config_registry) {
+  if (['.npmrc', '.yarnrc'].some(namesRegistry)) delete process.env.YARN_REGISTRY;
+  if (namesRegistry('.yarnrc.yml')) delete process.env.YARN_NPM_REGISTRY_SERVER;
 }
 
 const { status } = spawnSync(process.argv[2], { shell: true, stdio: 'inherit' });
