@@ -148,6 +148,7 @@ fn a_failure_leads_with_the_real_error_and_keeps_the_versions() {
     assert_says(scan.failure("private"), "If `@shop/aws-cdk-parts` comes from a private registry");
     assert_says(scan.failure("context"), "Set `stage` in `context`");
     assert_eq!(scan.version("syntax", "aws-cdk-lib"), Some("2.1.0"));
+    assert_eq!(row(&scan.assemblies, "app", "syntax")["cdk_version"], "2.1.0");
 }
 
 #[test]

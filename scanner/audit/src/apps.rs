@@ -31,6 +31,8 @@ pub struct Synthesized {
     pub placement: Placement,
     pub variant: String,
     pub unpinned: bool,
+    /// The version of aws-cdk-lib that was installed, which is known even if the app failed.
+    pub installed_cdk: Option<String>,
     /// What the app may have needed and did not have.
     pub lacked: Option<String>,
     /// With bundling skipped, assets point at their sources, which lay below this directory.
@@ -149,6 +151,7 @@ impl Synthesized {
     fn describe(&self, row: &mut AssemblyRow) {
         (row.source, row.app) = (Source::Synthesized, Some(self.app.clone()));
         row.variant.clone_from(&self.variant);
+        row.cdk_version = row.cdk_version.take().or_else(|| self.installed_cdk.clone());
         if let Some(lacked) = self.lacked.as_ref().filter(|_| row.status == Status::Ok) {
             (row.status, row.reason) = (Status::Incomplete, Some(format!("it was synthesized without {lacked}")));
         }

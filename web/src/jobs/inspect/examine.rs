@@ -147,6 +147,7 @@ impl Auditor<'_> {
             variant: app.settings.variant(),
             lacked: self.lacked.clone(),
             unpinned: synthesis.is_unpinned,
+            installed_cdk: synthesis.versions.get("aws-cdk-lib").cloned(),
             unbundled_in: synthesis.audit_only.as_ref().map(|audit_only| audit_only.sources.clone()),
             stand_in: synthesis.stand_in.clone(),
             reads_default_environment: synthesis.reads_default_environment,
