@@ -25,11 +25,14 @@ CREATE TABLE lookups (
 CREATE INDEX ON lookups (asked_at) WHERE answered_at IS NULL;
 
 ALTER TABLE assemblies ADD placement jsonb;
+ALTER TABLE exports ADD is_in_first_place boolean NOT NULL DEFAULT false;
+ALTER TABLE imports ADD is_in_first_place boolean NOT NULL DEFAULT false;
 
--- Part of the inventory: the stacks that name no account or region.
+-- Part of the inventory: the stacks whose account or region is open, or may follow the app's variables.
 CREATE TABLE placeable (
     repo text, assembly text NOT NULL, stack text NOT NULL, name_pattern text NOT NULL, account text, region text,
-    may_change_region boolean NOT NULL, constructs text[] NOT NULL,
+    may_change_account boolean NOT NULL, may_change_region boolean NOT NULL,
+    constructs text[] NOT NULL, not_built_as text[] NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 
@@ -38,9 +41,9 @@ CREATE TABLE stack_matches (
     repo text REFERENCES repositories ON DELETE CASCADE,
     assembly text NOT NULL, stack text NOT NULL, name text NOT NULL, stack_id text NOT NULL,
     account text NOT NULL, region text NOT NULL, default_region text NOT NULL,
-    state text NOT NULL CHECK (state IN ('placed', 'weak', 'ambiguous', 'claimed')),
+    state text NOT NULL CHECK (state IN ('placed', 'possible', 'not-built', 'weak', 'ambiguous', 'claimed')),
     shared_constructs integer NOT NULL, code_constructs integer NOT NULL, deployed_constructs integer NOT NULL,
-    rivals text[] NOT NULL, found_at timestamptz NOT NULL,
+    rivals text[] NOT NULL, is_first boolean NOT NULL,
     seq integer, PRIMARY KEY (repo, seq)
 );
 

@@ -62,3 +62,47 @@ fn a_team_states_its_variants_in_its_own_file_and_the_servers_keys_win() {
     assert_says(&refused.stderr, ".cdkfleet.toml is not valid at line 2: unknown field `exclude`");
     assert_eq!(column(&refused.json()["stacks"], "id"), ["dev-L", "prod-L"], "the earlier results stay");
 }
+
+#[test]
+fn a_teams_variables_reach_its_app_and_no_program_outside_the_sandbox() {
+    let fleet = Fleet::new();
+    let outside = fleet.write("outside/.keep", "").with_file_name("loader-log");
+    fleet.scripted_app("shop").stack("Api", template(&["Queue"]));
+    fleet.script("shop", r#"[ "$LD_DEBUG" = libs ] && cp -R site-packages/. "$CDK_OUTDIR""#);
+    let variables = format!("{{ LD_DEBUG = 'libs', LD_DEBUG_OUTPUT = '{}' }}", outside.display());
+    fleet.write("shop/.cdkfleet.toml", format!("[[app]]\npath = '.'\ninstall = 'true'\nenv = {variables}"));
+    fleet.commit("shop");
+    fleet.configure(&fleet.entry("shop"), "");
+    assert_eq!(column(&fleet.report(&["scan"])["assemblies"], "status"), ["ok"]);
+    assert_eq!(std::fs::read_dir(fleet.path("outside")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_stack_that_leaves_with_a_change_to_the_teams_context_is_recorded_as_removed() {
+    let fleet = Fleet::new();
+    fleet.configure(&fleet.entry("shop"), "");
+    let scan_release = |release: u32, stacks: &[&str]| {
+        stacks.iter().fold(fleet.scripted_app("shop"), |app, id| app.stack(id, template(&["Queue"])));
+        fleet.write("shop/.cdkfleet.toml", format!("[[app]]\npath = '.'\ncontext.release = {release}"));
+        fleet.commit("shop");
+        fleet.report(&["scan"])
+    };
+    scan_release(1, &["Old", "Kept"]);
+    assert_eq!(column(&scan_release(2, &["Kept"])["removed"], "id"), ["Old"]);
+}
+
+#[test]
+fn findings_stay_while_the_teams_first_named_variant_fails() {
+    let fleet = Fleet::new();
+    let open = json!({"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "CidrIp": "0.0.0.0/0"});
+    let body = json!({"Resources": {"Ssh": {"Type": "AWS::EC2::SecurityGroupIngress", "Properties": open}}});
+    fleet.scripted_app("shop").stack("Api", body);
+    fleet.commit("shop");
+    fleet.configure(&fleet.entry("shop"), "");
+    assert_eq!(rules(&fleet.report(&["scan"])), ["open-port"]);
+    fleet.write("shop/.cdkfleet.toml", "[[app]]\npath = '.'\nname = 'prod'\ncommand = 'exit 1'");
+    for _ in 0..2 {
+        fleet.commit("shop");
+        assert_eq!(rules(&fleet.report(&["scan"])), ["open-port"]);
+    }
+}

@@ -112,7 +112,10 @@ fn a_weak_or_ambiguous_match_stays_unknown_and_lists_its_candidates() {
     let shop = agnostic(agnostic(fleet.app("shop"), "Sure", &["A", "B"]), "Weak", &["C", "X", "Y"]);
     agnostic(agnostic(agnostic(shop, "Twin", &["E", "F"]), "Taken", &["G", "H"]), "New", &["Z"]);
     agnostic(fleet.app("fork"), "Twin", &["E", "F"]).stack("Taken", cdk_template(&["G", "H"]));
-    fleet.configure(&format!("[[repo]]\npath = 'shop'\n[[repo]]\npath = 'fork'\n{}", accounts("")), "");
+    fleet.configure(
+        &format!("[[repo]]\npath = 'shop'\n[[repo]]\npath = 'fork'\n{}", accounts("deploy_from = ['shop']")),
+        "",
+    );
     fleet.report(&["scan"]);
     let report = fleet.report(&["drift"]);
     assert_eq!(rules(&report), NONE, "a candidate is not unclaimed");
@@ -127,6 +130,14 @@ fn a_weak_or_ambiguous_match_stays_unknown_and_lists_its_candidates() {
     assert_says(&reasons, &format!("Weak in {STAGING}/eu-west-1 has 1 of the code's 3 constructs"));
     assert_says(&reasons, "but also matches Twin in fork/cdk.out");
     assert_eq!(column(&server.api("coverage")["causes"], "cause"), ["placement-uncertain", "unplaced"]);
+
+    for stack in ["Weak", "Twin"] {
+        let plan = fleet.run(&["deploy", "shop", stack, "--app", &format!("cdk.out@{STAGING},eu-west-1"), "--dry-run"]);
+        assert_says(
+            plan.stdout,
+            &format!("REFUSED (unknown): {stack} in {STAGING}/eu-west-1 is not known to be this app's"),
+        );
+    }
 }
 
 #[test]
@@ -156,4 +167,56 @@ fn a_placed_stack_survives_a_broken_build_and_is_unclaimed_once_it_leaves_the_co
     assert_eq!(column(&emptied["removed"], "account"), [STAGING]);
     assert_eq!(rules(&emptied), ["stack-unclaimed"]);
     assert_says(&emptied["findings"][0]["message"], "It was last built by Api in shop");
+}
+
+#[test]
+fn a_weak_match_in_prod_is_a_gap_although_the_stack_is_in_sync_in_staging() {
+    let mut fleet = Fleet::new();
+    let aws = Emulator::start(&mut fleet);
+    aws.put_stack(STAGING, "Api", &cdk_template(&["A", "B", "C"]));
+    aws.put_stack(PROD, "Api", &cdk_template(&["A", "X", "Y"]));
+    agnostic(fleet.app("shop"), "Api", &["A", "B", "C"]);
+    fleet.configure(&format!("[[repo]]\npath = 'shop'\n{}", accounts("")), "");
+    fleet.report(&["scan"]);
+    fleet.report(&["drift"]);
+    let report = fleet.report(&["report", "--repo", "shop"]);
+    assert_says(&report["unchecked"], &format!("Api may have a copy that is not compared: Api in {PROD}"));
+}
+
+#[test]
+fn a_name_or_a_fallback_account_that_follows_the_default_account_is_settled_by_building_for_the_place() {
+    let mut fleet = Fleet::new();
+    let aws = Emulator::start(&mut fleet);
+    for (account, name, queues) in [
+        (STAGING, "dev-Pay", ["A", "B"]),
+        (PROD, "prod-Pay", ["A", "B"]),
+        (PROD, "old-Pay", ["A", "B"]),
+        (STAGING, "Mail", ["C", "D"]),
+        (PROD, "Mail", ["C", "D"]),
+    ] {
+        aws.put_stack(account, name, &cdk_template(&queues));
+    }
+    let body = format!(
+        "const account = process.env.CDK_DEFAULT_ACCOUNT, synthesizer = () => new cdk.LegacyStackSynthesizer();
+        const add = (name, env, queues) => {{
+            const scope = new cdk.Stack(app, name, {{env, synthesizer: synthesizer()}});
+            queues.forEach(id => new cdk.CfnResource(scope, id, {{type: 'AWS::SQS::Queue'}}));
+        }};
+        add(account == '{PROD}' ? 'prod-Pay' : 'dev-Pay', undefined, ['A', 'B']);
+        add('Mail', {{account: account || '{STAGING}', region: 'eu-west-1'}}, ['C', 'D']);"
+    );
+    fleet.cdk_app("shop", &body);
+    fleet.commit("shop");
+    fleet.configure(&format!("{}{}", fleet.entry("shop"), accounts("")), "");
+    fleet.report(&["scan"]);
+    let report = fleet.report(&["drift"]);
+    assert_eq!(report["unchecked"], json!([]));
+    let expected = [
+        format!("Mail {STAGING} in-sync"),
+        format!("Mail {PROD} in-sync"),
+        format!("dev-Pay {STAGING} in-sync"),
+        format!("old-Pay {PROD} unclaimed"),
+        format!("prod-Pay {PROD} in-sync"),
+    ];
+    assert_eq!(cells(&fleet.serve(&["--kinds", "webhook"])), expected);
 }

@@ -40,7 +40,9 @@ pub struct Run {
 impl Fleet {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        Self { root: scratch.path().canonicalize().unwrap(), _scratch: scratch, env: Vec::new() }
+        // An install may reach this machine's registries, and no test may download. Loopback bypasses the proxy.
+        let env = ["HTTPS_PROXY", "https_proxy"].map(|name| (name.to_owned(), "http://127.0.0.1:1".to_owned()));
+        Self { root: scratch.path().canonicalize().unwrap(), _scratch: scratch, env: env.into() }
     }
 
     /// The example repositories, which the real CDK synthesized.
@@ -141,8 +143,6 @@ impl Fleet {
             ("AWS_CONFIG_FILE", "/dev/null"),
             ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
         ]);
-        // An install may reach this machine's registries, and no test may download. Loopback bypasses the proxy.
-        command.envs([("HTTPS_PROXY", "http://127.0.0.1:1"), ("https_proxy", "http://127.0.0.1:1")]);
         command.envs(self.env.iter().cloned());
         command
     }

@@ -108,6 +108,7 @@ impl Synthesized {
         audit.report.assemblies.iter_mut().for_each(|row| self.describe(row));
         self.forget_made_up_names(&mut audit.report);
         let provenance = Provenance::Synthesized {
+            configured: &self.placement,
             stand_in: &self.stand_in,
             reads_default_environment: self.reads_default_environment,
         };

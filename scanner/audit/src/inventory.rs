@@ -133,6 +133,7 @@ impl<'a> Inventory<'a> {
                 .then(|| document.excerpt(span))
                 .flatten()
                 .map(|it| if holder.origin == Origin::Leftover { it.alone() } else { it }),
+            is_in_first_place: false,
             is_unselected: !holder.is_selected,
         };
         let stale = holder.stale_reason.is_some();

@@ -26,6 +26,9 @@ pub struct AppSettings {
     pub directory: Option<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// Set if some keys are the team's: what the server's configuration says, with the team's name for the variant.
+    #[serde(skip)]
+    pub of_server: Option<Box<AppSettings>>,
 }
 
 impl AppSettings {
@@ -36,12 +39,16 @@ impl AppSettings {
     /// The same settings, with `placement` wherever they name no account or region.
     pub fn placed(&self, placement: &Placement) -> Self {
         let Placement { account, region } = self.placement().or(placement);
-        Self { account, region, ..self.clone() }
+        let of_server = self.of_server.as_ref().map(|settings| Box::new(settings.placed(placement)));
+        Self { account, region, of_server, ..self.clone() }
     }
 
-    /// These settings, with `defaults` wherever they are silent.
-    pub fn over(&self, defaults: &Self) -> Self {
-        let mut merged = defaults.clone();
+    /// These settings of the server, with the team's wherever they are silent.
+    ///
+    /// `has_twins` says whether the team has other entries for the same app.
+    pub fn over(&self, team: &Self, has_twins: bool) -> Self {
+        let name = if has_twins { Some(team.label()) } else { team.name.clone() };
+        let mut merged = team.clone();
         // A variable would otherwise win over the key that stands for it.
         for (variable, value) in [("CDK_DEFAULT_ACCOUNT", &self.account), ("CDK_DEFAULT_REGION", &self.region)] {
             if value.is_some() {
@@ -62,6 +69,7 @@ impl AppSettings {
             command: own.command.or(merged.command),
             directory: own.directory.or(merged.directory),
             env: merged.env,
+            of_server: Some(Box::new(Self { name, ..self.clone() })),
         }
     }
 
@@ -69,9 +77,16 @@ impl AppSettings {
         self.name.is_some() || self.command.is_some() || !self.context.is_empty() || !self.env.is_empty()
     }
 
-    /// A hash of the settings that decide which stacks are built.
+    /// A hash of the server's settings that decide which stacks are built.
+    ///
+    /// The team's keys are left out. They change with a commit, as code does, so a stack that goes with them is removed.
     pub fn variant(&self) -> String {
-        crate::digest(&(&self.context, &self.account, &self.region, &self.env))
+        let own = self.of_server.as_deref().unwrap_or(self);
+        let of_settings = crate::digest(&(&own.context, &own.account, &own.region, &own.env));
+        match self.of_server.as_ref().and_then(|settings| settings.name.as_ref()) {
+            Some(name) => crate::digest(&(of_settings, name)),
+            None => of_settings,
+        }
     }
 
     /// What tells it from other syntheses of the same app.

@@ -36,23 +36,28 @@ impl Repo {
     }
 
     fn merge(&self, team: &[AppSettings]) -> Vec<AppSettings> {
+        let combine = |server: &AppSettings, of_team: &AppSettings| {
+            server.over(of_team, team.iter().filter(|app| app.path == of_team.path).count() > 1)
+        };
         let mut merged = Vec::new();
         for server in &self.apps {
             let of_team: Vec<&AppSettings> = team.iter().filter(|app| app.path == server.path).collect();
             let is_for_all_variants =
                 server.name.is_none() && self.apps.iter().filter(|app| app.path == server.path).count() == 1;
             if is_for_all_variants && !of_team.is_empty() {
-                merged.extend(of_team.iter().map(|defaults| server.over(defaults)));
+                merged.extend(of_team.iter().map(|defaults| combine(server, defaults)));
             } else {
                 let namesake = of_team.iter().find(|app| app.name.is_some() && app.name == server.name);
                 let only_one = of_team.first().filter(|app| of_team.len() == 1 && app.name.is_none());
-                merged.push(namesake.or(only_one).map_or_else(|| server.clone(), |defaults| server.over(defaults)));
+                merged.push(namesake.or(only_one).map_or_else(|| server.clone(), |defaults| combine(server, defaults)));
             }
         }
         let is_left_to_team = |app: &&AppSettings| {
             self.apps.iter().all(|server| server.path != app.path) && !self.exclude.matches(&app.path)
         };
-        merged.extend(team.iter().filter(is_left_to_team).cloned());
+        for app in team.iter().filter(is_left_to_team) {
+            merged.push(combine(&AppSettings { path: app.path.clone(), ..AppSettings::default() }, app));
+        }
         // The server's keys can make two of the team's variants the same.
         let mut seen = HashSet::new();
         merged.retain(|app| seen.insert((app.path.clone(), app.label())));

@@ -8,7 +8,6 @@ use cdkfleet_audit::live::{Comparison, Comparisons, Environment, Fleet, Lens, Pa
 use cdkfleet_audit::placement::StackMatch;
 use cdkfleet_audit::report::printable;
 use cdkfleet_aws::{Account, Aws, Reading};
-use chrono::Utc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use indicatif::ProgressBar;
@@ -122,7 +121,7 @@ pub async fn recheck(context: &Arc<Context>, is_deep: Depth<'_>, progress: &Prog
     let (_lock, unknown) = read_all(context, is_deep, progress).await?;
     let mut fleet = context.store.fleet().await?;
     let (fleet, moved) = spawn_blocking(move || {
-        let matches = fleet.find_matches(Utc::now());
+        let matches = fleet.find_matches();
         let moved = moved_repositories(&fleet.matches, &matches);
         fleet.matches = matches;
         (fleet, moved)
@@ -135,7 +134,7 @@ pub async fn recheck(context: &Arc<Context>, is_deep: Depth<'_>, progress: &Prog
 
 fn moved_repositories(before: &[StackMatch], after: &[StackMatch]) -> Vec<String> {
     let places = |matches: &[StackMatch]| matches.iter().filter_map(StackMatch::as_scan_input).collect::<BTreeSet<_>>();
-    let repos: BTreeSet<String> = (&places(before) ^ &places(after)).into_iter().map(|[repo, ..]| repo).collect();
+    let repos: BTreeSet<String> = (&places(before) ^ &places(after)).into_iter().map(|([repo, ..], _)| repo).collect();
     repos.into_iter().collect()
 }
 

@@ -46,7 +46,7 @@ impl Store {
                            WHERE status = 'incomplete' AND NOT superseded AND NOT snapshot)";
         let placeable =
             "(SELECT placeable.*, spec -> 'accounts' AS accounts FROM placeable LEFT JOIN sources ON name = repo)";
-        let answers = "(SELECT repo, app, id, key, answer AS value FROM lookups WHERE answer IS NOT NULL)";
+        let answers = "(SELECT repo, app, id, key, shown, answer AS value FROM lookups WHERE answer IS NOT NULL)";
         Ok(Fleet {
             placeable: rows_where(snapshot, placeable, &deployable, None).await?,
             matches: rows_where(snapshot, "stack_matches", OF_BRANCHES, None).await?,

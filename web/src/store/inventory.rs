@@ -1,7 +1,7 @@
 //! The tables that a scan replaces for its repository.
 
 use cdkfleet_audit::live::Declared;
-use cdkfleet_audit::report::{Excerpt, Stack};
+use cdkfleet_audit::report::{Excerpt, Party, Stack};
 use cdkfleet_audit::{AppCause, RepoAudit};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -33,12 +33,19 @@ pub struct Inventory {
     pub seen: Seen,
 }
 
-/// A row with the excerpt that reports leave out.
+/// An export or an import, with the fields that reports leave out.
 #[derive(Serialize)]
-struct WithEvidence<'a, T> {
+struct Reference<'a, T> {
     #[serde(flatten)]
     row: &'a T,
     evidence: &'a Option<Excerpt>,
+    is_in_first_place: bool,
+}
+
+impl<'a, T> Reference<'a, T> {
+    fn new(row: &'a T, party: &'a Party) -> Self {
+        Self { row, evidence: &party.evidence, is_in_first_place: party.is_in_first_place }
+    }
 }
 
 #[derive(Serialize)]
@@ -59,8 +66,8 @@ impl Inventory {
             Rows::of(repo, report.stacks.iter().map(|row| WithDeclared { row, declared: &row.declared }))?,
             Rows::of(repo, &report.resources)?,
             Rows::of(repo, &report.outputs)?,
-            Rows::of(repo, report.exports.iter().map(|row| WithEvidence { row, evidence: &row.by.evidence }))?,
-            Rows::of(repo, report.imports.iter().map(|row| WithEvidence { row, evidence: &row.by.evidence }))?,
+            Rows::of(repo, report.exports.iter().map(|row| Reference::new(row, &row.by)))?,
+            Rows::of(repo, report.imports.iter().map(|row| Reference::new(row, &row.by)))?,
             Rows::of(repo, &report.unchecked)?,
             Rows::of(repo, &report.removed)?,
             Rows::of(repo, &report.suppressions)?,

@@ -5,7 +5,8 @@ use utoipa::ToSchema;
 
 use super::{Cargo, Parcel, Policy, Shipment};
 use crate::findings::{fingerprint, some_of};
-use crate::live::{Cell, CellState, Environment, Verdict};
+use crate::live::{Cell, CellState, Environment, Fleet, Verdict};
+use crate::placement::{MatchState, unplaced_path};
 use crate::report::{AssemblyRow, Finding, Gate, Source, Stack, Status};
 use crate::word_enum;
 
@@ -151,6 +152,32 @@ impl Ruling {
             for note in &parcel.unseen_templates {
                 self.raise(Concern::new(format!("In {id}, {note}, so what it deploys has not been checked"), false));
             }
+        }
+    }
+
+    /// For a parcel that goes where its app was found. It may update only a stack that has been shown to be its own.
+    ///
+    /// `fleet` must still hold the recorded stacks.
+    pub fn weigh_placement(&mut self, parcel: &Parcel, fleet: &Fleet) {
+        let (stack, key @ (account, region, name)) = (&parcel.stack, parcel.place());
+        let app = stack.assembly.as_deref().map(unplaced_path);
+        let here = fleet.environments.iter().filter(|it| (&*it.account, &*it.region) == (account, region));
+        let mut deployed = here.flat_map(|environment| &environment.snapshot.stacks);
+        let is_deployed = deployed.any(|live| live.name == name && !live.is_placeholder());
+        let is_recorded = fleet.stacks.iter().any(|other| {
+            other.repo == stack.repo && other.assembly.as_deref().map(unplaced_path) == app && other.key() == Some(key)
+        });
+        let doubt = fleet.matches.iter().find(|found| {
+            let is_own = found.repo == stack.repo && Some(found.assembly.as_str()) == app && found.key() == key;
+            is_own && found.state != MatchState::Placed
+        });
+        if is_deployed && (!is_recorded || doubt.is_some()) {
+            let evidence = doubt.map(|found| format!(": it {}", found.evidence())).unwrap_or_default();
+            let message = format!(
+                "{name} in {account}/{region} is not known to be this app's stack{evidence}. \
+                 If it is, set `account` and `region` for the app"
+            );
+            self.refuse(Reason::Unknown, message);
         }
     }
 

@@ -3,10 +3,13 @@
 use super::Step;
 use crate::RepoAudit;
 use crate::findings::some_of;
+use crate::placement::unplaced_path;
 use crate::report::{AssemblyRow, Export, Origin, Report, Source, Status, Unchecked};
 
 const VANISHED: &str =
     "the app was not found, but it may have moved to a part of the repository that could not be read";
+
+const SUCCESSOR_FAILED: &str = "the app is now built under another name, and that synthesis has not succeeded yet";
 
 pub fn keep_unsettled(audit: &mut RepoAudit, step: &Step<'_>) {
     let (previous, fresh) = (&step.previous, audit.report.assemblies.len());
@@ -17,6 +20,9 @@ pub fn keep_unsettled(audit: &mut RepoAudit, step: &Step<'_>) {
         let heir = match rows.iter().position(|it| it.continues(before)).or_else(|| rows.iter().position(is_namesake)) {
             Some(at) if audit.report.is_whole(&rows[at]) => continue,
             Some(at) => rows[at].clone(),
+            None if has_failed_successor(before, rows, previous) => {
+                AssemblyRow { status: Status::Failed, reason: Some(SUCCESSOR_FAILED.to_owned()), ..before.clone() }
+            }
             None if step.has_app_of(before, &audit.report) || !may_have_moved(before, audit, rows, previous) => {
                 continue;
             }
@@ -38,6 +44,15 @@ pub fn keep_unsettled(audit: &mut RepoAudit, step: &Step<'_>) {
         }
         report.append(kept);
     }
+}
+
+/// Whether a variant of the same app, which may take the place of `before`, has never been built.
+fn has_failed_successor(before: &AssemblyRow, rows: &[AssemblyRow], previous: &Report) -> bool {
+    let was_built = |row: &AssemblyRow| {
+        let mut assemblies = previous.stacks.iter().flat_map(|stack| &stack.assembly);
+        assemblies.any(|assembly| unplaced_path(assembly) == unplaced_path(&row.path))
+    };
+    rows.iter().any(|row| row.app == before.app && row.status == Status::Failed && !was_built(row))
 }
 
 /// A move can only be to an app that is new, and that app stays a suspect until it has been built once.

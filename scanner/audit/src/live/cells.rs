@@ -111,7 +111,10 @@ impl<'a> Judged<'a> {
     /// Why it cannot be compared, unless that lies with its app, whose scan has recorded the cause.
     pub fn cause(&self, world: &World<'_>) -> Option<Cause> {
         let Some((account, region, _)) = self.stack.key() else {
-            let has_candidates = world.matches_of(self.stack).iter().any(|found| found.state != MatchState::Placed);
+            let has_candidates = world
+                .matches_of(self.stack)
+                .iter()
+                .any(|found| !matches!(found.state, MatchState::Placed | MatchState::NotBuilt));
             return Some(if has_candidates { CauseKind::PlacementUncertain } else { CauseKind::Unplaced }.into());
         };
         let kind = match world.places.get(&(account, region)) {
@@ -230,7 +233,7 @@ fn name_lookups(world: &World<'_>, stack: &Stack, differences: &mut [Difference]
     let row = world.assembly_of(stack).filter(|row| row.source == Source::Synthesized);
     let Some(app) = row.and_then(|row| row.app.as_deref()) else { return };
     for difference in differences {
-        difference.lookup = difference.expected.as_ref().and_then(|value| world.answers.key_behind(app, stack, value));
+        world.answers.explain(app, stack, difference);
     }
 }
 

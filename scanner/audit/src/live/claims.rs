@@ -4,7 +4,7 @@ use super::LiveStack;
 use super::world::{Doubt, Place, World};
 use crate::findings::some_of;
 use crate::paths;
-use crate::placement::StackMatch;
+use crate::placement::{MatchState, StackMatch};
 use crate::report::{Origin, RemovedStack, Stack, Status, may_equal};
 
 pub struct Unclaimed<'a> {
@@ -52,9 +52,15 @@ impl<'a> World<'a> {
                 }
                 let namesakes = unplaced.iter().filter(|it| it.name.as_deref() == Some(name));
                 let namesakes = namesakes.map(|it| format!("{}, which names no account and region", it.whereabouts()));
-                let candidates = matches_here.iter().filter(|found| found.name == name).map(|found| {
-                    format!("{} in {}/{}, which names no account and region", found.stack, found.repo, found.assembly)
-                });
+                let candidates = matches_here
+                    .iter()
+                    .filter(|found| found.name == name && found.state != MatchState::NotBuilt)
+                    .map(|found| {
+                        format!(
+                            "{} in {}/{}, which names no account and region",
+                            found.stack, found.repo, found.assembly
+                        )
+                    });
                 let suspects = suspects[usize::from(last_built.is_some())].iter().cloned();
                 let apps: indexmap::IndexSet<String> = namesakes.chain(candidates).chain(suspects).collect();
                 found.push(Unclaimed {

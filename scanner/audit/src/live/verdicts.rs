@@ -104,6 +104,11 @@ impl Verdict {
             path: assembly.clone().unwrap_or_else(|| ".".to_owned()),
             reason: format!("{} cannot be compared with AWS: {cause}", some_of(ids, ", ")),
         }));
+        for gap in case.world.placement_gaps() {
+            let AppCause { repo, assembly: path, message: reason, .. } = gap.clone();
+            self.unchecked.push(Unchecked { repo, path, reason });
+            self.causes.push(gap);
+        }
         for environment in &case.world.fleet.environments {
             match environment.failure {
                 Some(_) => self.hold(environment, None, None),

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::live::Difference;
 use crate::report::Stack;
+use crate::secrets::REDACTED;
 
 /// A shorter value, such as `30` or `true`, turns up inside other text by chance.
 const DISTINCTIVE_LENGTH: usize = 8;
@@ -18,6 +20,8 @@ pub struct Answer {
     pub app: String,
     pub key: String,
     pub value: Value,
+    /// The value as people may see it.
+    pub shown: String,
 }
 
 /// The answers of the fleet, by repository and app.
@@ -27,30 +31,39 @@ pub(crate) struct Answers<'a>(HashMap<(&'a str, &'a str), Vec<Searchable<'a>>>);
 struct Searchable<'a> {
     key: &'a str,
     texts: Vec<String>,
+    is_secret: bool,
 }
 
 impl<'a> Answers<'a> {
     pub fn new(answers: &'a [Answer]) -> Self {
         let mut by_app = Self::default();
         for answer in answers {
-            let searchable = Searchable { key: &answer.key, texts: parts_of(&answer.value) };
+            let is_secret = answer.value.as_str().is_some_and(|text| text != answer.shown);
+            let searchable = Searchable { key: &answer.key, texts: parts_of(&answer.value), is_secret };
             by_app.0.entry((&answer.repo, &answer.app)).or_default().push(searchable);
         }
         by_app
     }
 
-    /// The key of a lookup of `app` whose answer is in `value`. One from the stack's own environment is preferred.
-    pub fn key_behind(&self, app: &str, stack: &Stack, value: &Value) -> Option<String> {
-        let texts = texts_in(value);
+    /// Names a lookup of `app` whose answer is in the code's value. One from the stack's own environment is preferred.
+    ///
+    /// If an answer in it is a secret, both sides are hidden, since the deployed one is that secret's earlier value.
+    pub fn explain(&self, app: &str, stack: &Stack, difference: &mut Difference) {
+        let texts: Vec<String> = difference.expected.iter().flat_map(texts_in).collect();
         let is_used = |part: &String| {
             texts.iter().any(|text| text == part || (part.len() >= DISTINCTIVE_LENGTH && text.contains(part)))
         };
         let closeness = |answer: &&Searchable<'_>| {
             stack.account.iter().chain(&stack.region).filter(|part| answer.key.contains(*part)).count()
         };
-        let answers = self.0.get(&(stack.repo.as_str(), app))?.iter();
+        let answers = self.0.get(&(stack.repo.as_str(), app)).into_iter().flatten();
         let used = answers.filter(|answer| answer.texts.iter().any(is_used));
-        used.max_by_key(closeness).map(|answer| crate::redact(answer.key))
+        if used.clone().any(|answer| answer.is_secret) {
+            for side in difference.expected.iter_mut().chain(&mut difference.actual) {
+                *side = REDACTED.into();
+            }
+        }
+        difference.lookup = used.max_by_key(closeness).map(|answer| crate::redact(answer.key));
     }
 }
 
@@ -83,18 +96,34 @@ mod tests {
 
     use super::*;
 
-    fn key_behind(answers: &[(&str, Value)], value: Value) -> Option<String> {
-        let answers: Vec<Answer> = answers
-            .iter()
-            .map(|(key, value)| Answer {
+    /// An answer is hidden from people if its key says `password`.
+    fn explained(answers: &[(&str, Value)], value: Value) -> Difference {
+        let answer = |(key, value): &(&str, Value)| {
+            let shown = if key.contains("password") { REDACTED } else { value.as_str().unwrap_or_default() };
+            Answer {
                 repo: "shop".into(),
                 app: ".".into(),
                 key: (*key).into(),
                 value: value.clone(),
-            })
-            .collect();
+                shown: shown.into(),
+            }
+        };
+        let answers: Vec<Answer> = answers.iter().map(answer).collect();
         let stack = json!({"repo": "shop", "file": "", "id": "Api", "origin": "manifest", "account": "111111111111"});
-        Answers::new(&answers).key_behind(".", &serde_json::from_value(stack).unwrap(), &value)
+        let mut difference = Difference { expected: Some(value), actual: Some(json!("old")), ..Difference::default() };
+        Answers::new(&answers).explain(".", &serde_json::from_value(stack).unwrap(), &mut difference);
+        difference
+    }
+
+    fn key_behind(answers: &[(&str, Value)], value: Value) -> Option<String> {
+        explained(answers, value).lookup
+    }
+
+    #[test]
+    fn a_secret_answer_hides_both_sides() {
+        let hidden = explained(&[("password", json!("correct-horse"))], json!("db://app:correct-horse@host"));
+        assert_eq!([hidden.expected, hidden.actual], [Some(json!(REDACTED)), Some(json!(REDACTED))]);
+        assert_eq!(explained(&[("mode", json!("blue"))], json!("blue")).expected, Some(json!("blue")));
     }
 
     #[test]

@@ -3,13 +3,13 @@
 //! A scan records such stacks as `Placeable`. A drift pass matches them to deployed stacks. The next scan builds the app
 //! once for each `Place` that was found, and moves each stack into an assembly of that place.
 
+mod gaps;
 mod matching;
 mod names;
 mod split;
 
 use std::sync::LazyLock;
 
-use chrono::{DateTime, Utc};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -17,6 +17,7 @@ use utoipa::ToSchema;
 pub use split::split_by_place;
 
 use crate::assembly::Assembly;
+use crate::live::Environment;
 use crate::report::Stack;
 use crate::word_enum;
 
@@ -30,7 +31,7 @@ pub struct Placement {
     pub region: Option<String>,
 }
 
-/// A stack that lacks an account or a region, with what is needed to recognize it in AWS.
+/// A stack whose account or region is open, or may follow the app's variables, with what is needed to recognize it in AWS.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Placeable {
     pub repo: String,
@@ -41,8 +42,12 @@ pub struct Placeable {
     pub name_pattern: String,
     pub account: Option<String>,
     pub region: Option<String>,
-    /// Whether the region may only be what the app falls back to without `CDK_DEFAULT_REGION`.
+    /// Whether the app may read `CDK_DEFAULT_ACCOUNT`. The stack's account and name may then be mere fallbacks.
+    pub may_change_account: bool,
+    /// The same for `CDK_DEFAULT_REGION`.
     pub may_change_region: bool,
+    /// Each deployed stack that it was taken for, and that the app did not build for that place: `ACCOUNT/REGION/NAME`.
+    pub not_built_as: Vec<String>,
     /// The logical id and the type of each resource. The CDK derives a logical id from the construct's path.
     pub constructs: Vec<String>,
     /// The only accounts that the operator says the repository deploys to.
@@ -51,9 +56,13 @@ pub struct Placeable {
 }
 
 word_enum!(
-    /// What a deployed stack of the right name is taken for.
+    /// What a deployed stack that resembles one of the code is taken for.
     MatchState {
         Placed = "placed",
+        /// It has the constructs, but another name or environment. Building the app for its place will tell.
+        Possible = "possible",
+        /// The app has been built for its place, and does not build it there.
+        NotBuilt = "not-built",
         /// The two have too few constructs in common.
         Weak = "weak",
         /// A stack of another app matches it as well.
@@ -84,7 +93,8 @@ pub struct StackMatch {
     pub rivals: Vec<String>,
     /// The region that the app is told, which differs from `region` for a stack that names its own.
     pub default_region: String,
-    pub found_at: DateTime<Utc>,
+    /// Whether the stack was first found here. Only that place takes over the findings that it had while unplaced.
+    pub is_first: bool,
 }
 
 /// An account and a region for which an app is built, and the stacks that are expected there.
@@ -97,7 +107,7 @@ pub struct Place<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Provenance<'a> {
     Disk,
-    Synthesized { stand_in: &'a Placement, reads_default_environment: bool },
+    Synthesized { configured: &'a Placement, stand_in: &'a Placement, reads_default_environment: bool },
 }
 
 impl Placement {
@@ -141,11 +151,11 @@ pub fn unplaced_path(assembly: &str) -> &str {
 }
 
 impl<'a> Place<'a> {
-    /// The places of one assembly, in the order in which they were found.
+    /// The places for which one assembly is to be built.
     pub fn all_of(assembly: &str, matches: &'a [StackMatch]) -> Vec<Self> {
         let mut placed: Vec<&StackMatch> =
-            matches.iter().filter(|found| found.assembly == assembly && found.state == MatchState::Placed).collect();
-        placed.sort_by_key(|found| (found.found_at, &found.account, &found.default_region));
+            matches.iter().filter(|found| found.assembly == assembly && found.needs_build()).collect();
+        placed.sort_by_key(|found| (&found.account, &found.default_region));
         let mut places: Vec<Self> = Vec::new();
         for found in placed {
             let placement =
@@ -163,6 +173,10 @@ impl<'a> Place<'a> {
         format!("{assembly}@{}", self.placement.joined(","))
     }
 
+    fn is_certain(&self) -> bool {
+        self.matches.iter().any(|found| found.state == MatchState::Placed)
+    }
+
     fn match_of(&self, stack: &Stack) -> Option<&'a StackMatch> {
         self.matches.iter().copied().find(|found| stack.key() == Some(found.key()))
     }
@@ -173,11 +187,20 @@ impl StackMatch {
         (&self.account, &self.region, &self.name)
     }
 
-    /// For a match that places its stack, all of it that a scan depends on.
-    pub fn as_scan_input(&self) -> Option<[String; 7]> {
+    fn address(&self) -> String {
+        format!("{}/{}/{}", self.account, self.region, self.name)
+    }
+
+    /// For a match that the app is built for, all of it that a scan depends on.
+    pub fn as_scan_input(&self) -> Option<([String; 7], bool)> {
         let Self { repo, assembly, stack, name, account, region, default_region, .. } = self;
         let parts = [repo, assembly, stack, name, account, region, default_region];
-        (self.state == MatchState::Placed).then(|| parts.map(String::clone))
+        self.needs_build().then(|| (parts.map(String::clone), self.is_first))
+    }
+
+    /// One that was not built is tried again at each commit, which may change that.
+    fn needs_build(&self) -> bool {
+        matches!(self.state, MatchState::Placed | MatchState::Possible | MatchState::NotBuilt)
     }
 
     /// Why it has its state, as the rest of a sentence about the deployed stack.
@@ -192,6 +215,8 @@ impl StackMatch {
         match self.state {
             MatchState::Placed if self.is_strong() => shared,
             MatchState::Placed => format!("{shared}, and matched better when it was first found"),
+            MatchState::Possible => format!("{shared}, and the app has yet to be built whole for that place"),
+            MatchState::NotBuilt => format!("{shared}, but the app does not build it there"),
             MatchState::Weak => format!("{shared}, which is too little to tell"),
             MatchState::Ambiguous => format!("{shared}, but also matches {rivals}"),
             MatchState::Claimed => format!("{shared}, but is built by {rivals}"),
@@ -209,6 +234,19 @@ impl StackMatch {
 }
 
 impl Placeable {
+    /// Whether the code leaves its account or its region open, as opposed to only perhaps overriding them.
+    pub fn is_open(&self) -> bool {
+        self.account.is_none() || self.region.is_none()
+    }
+
+    /// Whether it could be deployed in this environment, once the app is told of it.
+    pub(crate) fn may_be_in(&self, environment: &Environment) -> bool {
+        let is_allowed = self.accounts.as_ref().is_none_or(|accounts| accounts.contains(&environment.account));
+        is_allowed
+            && (self.may_change_account || fits(&self.account, &environment.account))
+            && (self.may_change_region || fits(&self.region, &environment.region))
+    }
+
     /// Whether it could have the name of `placed`, once it is built for the account and region of that stack.
     pub(crate) fn may_become(&self, placed: &Stack) -> bool {
         placed.key().is_some_and(|(account, region, name)| {
@@ -217,17 +255,22 @@ impl Placeable {
     }
 
     pub(crate) fn all_in(repo: &str, assembly: &Assembly, provenance: Provenance<'_>) -> Vec<Self> {
+        let (may_change_account, may_change_region) = match provenance {
+            Provenance::Synthesized { configured, reads_default_environment: true, .. } => {
+                (configured.account.is_none(), configured.region.is_none())
+            }
+            _ => (false, false),
+        };
+        let is_open = |stack: &&crate::assembly::Stack| stack.account.is_none() || stack.region.is_none();
         let mut all = Vec::new();
-        for stack in assembly.stacks.iter().filter(|stack| stack.account.is_none() || stack.region.is_none()) {
+        for stack in assembly.stacks.iter().filter(|stack| is_open(stack) || may_change_account || may_change_region) {
             let resources = stack.templates.iter().take(1).flat_map(|member| &member.template.resources);
             let constructs = resources
                 .filter(|(_, resource)| &*resource.kind != "AWS::CDK::Metadata")
                 .map(|(logical_id, resource)| construct(logical_id, &resource.kind));
-            let (name_pattern, may_change_region) = match provenance {
-                Provenance::Disk => (stack.name.clone(), false),
-                Provenance::Synthesized { stand_in, reads_default_environment } => {
-                    (names::pattern_of(&stack.name, stand_in), reads_default_environment)
-                }
+            let name_pattern = match provenance {
+                Provenance::Disk => stack.name.clone(),
+                Provenance::Synthesized { stand_in, .. } => names::pattern_of(&stack.name, stand_in),
             };
             all.push(Self {
                 repo: repo.to_owned(),
@@ -236,7 +279,9 @@ impl Placeable {
                 name_pattern,
                 account: stack.account.clone(),
                 region: stack.region.clone(),
+                may_change_account,
                 may_change_region,
+                not_built_as: Vec::new(),
                 constructs: constructs.collect(),
                 accounts: None,
             });
@@ -247,4 +292,8 @@ impl Placeable {
 
 fn construct(logical_id: &str, resource_type: &str) -> String {
     format!("{logical_id} {resource_type}")
+}
+
+fn fits(own: &Option<String>, actual: &str) -> bool {
+    own.as_ref().is_none_or(|own| own == actual)
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Place;
+use super::{Place, Placeable};
 use crate::findings::fingerprint;
 use crate::lookups::DummyValues;
 use crate::report::{Origin, Report, Stack, Status};
-use crate::{RepoAudit, paths};
+use crate::{CauseKind, RepoAudit, paths};
 
 /// Joins the audit of an app that was not told where it is deployed with its audit for each place.
 ///
@@ -19,38 +19,35 @@ pub fn split_by_place(mut base: RepoAudit, placed: Vec<(&Place<'_>, RepoAudit)>)
     let places: Vec<&Place<'_>> = placed.iter().map(|(place, _)| *place).collect();
     let base_ids = base.stack_ids();
     let mut moved: HashSet<String> = HashSet::new();
-    let mut fingerprints: HashSet<String> = HashSet::new();
     let mut result = RepoAudit::default();
 
-    for (position, (place, mut audit)) in placed.into_iter().enumerate() {
+    for (place, mut audit) in placed {
         let mut held = HashSet::new();
-        let mut also_placed_earlier = HashSet::new();
-        for stack in audit.report.stacks.iter().filter(|stack| stack.origin == Origin::Manifest) {
-            if let Some(found) = place.match_of(stack) {
+        let mut heirs = HashSet::new();
+        let live = || audit.report.stacks.iter().filter(|stack| stack.origin == Origin::Manifest);
+        for (stack, found) in live().filter_map(|stack| Some((stack, place.match_of(stack)?))) {
+            held.insert(stack.id.clone());
+            if base.placeable.iter().any(|placeable| placeable.stack == found.stack && placeable.is_open()) {
                 moved.insert(found.stack.clone());
-                held.insert(stack.id.clone());
-                let mut earlier = places[..position].iter().flat_map(|place| &place.matches);
-                if earlier.any(|other| other.stack == found.stack) {
-                    also_placed_earlier.insert(stack.id.clone());
-                }
-            } else if is_built_only_here(stack, &base, &places, &result.report) {
-                held.insert(stack.id.clone());
+                heirs.extend(found.is_first.then(|| stack.id.clone()));
             }
+        }
+        if !held.is_empty() {
+            let only_here = live().filter(|stack| is_built_only_here(stack, &base, &places, &result.report));
+            held.extend(only_here.map(|stack| stack.id.clone()));
+        }
+        if !audit.has_gaps() {
+            note_what_was_not_built(&mut base.placeable, place, &audit.report);
         }
         // An assembly that has just lost its last stack stays, so that the loss is recorded.
         let has_lost_stack = place.matches.iter().any(|found| !base_ids.contains(&found.stack));
-        if held.is_empty() && !has_lost_stack && !audit.has_gaps() {
+        if held.is_empty() && !(place.is_certain() && (has_lost_stack || audit.has_gaps())) {
             continue;
         }
         audit.keep_only_stacks(&held);
         audit.drop_what_is_also_in(&base, &held);
         let placed_path = place.path_of(&path);
-        for finding in &mut audit.report.findings {
-            let is_repeat = finding.stack.as_ref().is_some_and(|stack| also_placed_earlier.contains(stack));
-            if is_repeat || !fingerprints.insert(finding.fingerprint.clone()) {
-                finding.fingerprint = fingerprint(&[&finding.fingerprint, &placed_path]);
-            }
-        }
+        audit.report.give_own_fingerprints(&heirs, &placed_path);
         audit.rename_assembly(&path, &placed_path);
         for row in &mut audit.report.assemblies {
             row.placement = Some(place.placement.clone());
@@ -60,6 +57,9 @@ pub fn split_by_place(mut base: RepoAudit, placed: Vec<(&Place<'_>, RepoAudit)>)
 
     result.placeable = std::mem::take(&mut base.placeable);
     base.keep_only_stacks(&(&base_ids - &moved));
+    if base.report.stacks.iter().all(|stack| stack.key().is_some()) && base.report.assemblies[0].status == Status::Ok {
+        base.causes.retain(|cause| cause.kind != CauseKind::Unplaced);
+    }
     if moved.is_empty() || !base.is_empty_assembly() {
         result.append(base);
     }
@@ -73,6 +73,31 @@ fn is_built_only_here(stack: &Stack, base: &RepoAudit, places: &[&Place<'_>], ot
     let is_elsewhere = places.iter().any(|place| place.match_of(stack).is_some())
         || others.stacks.iter().any(|other| other.key() == stack.key());
     stack.key().is_some() && !is_in_base && !is_elsewhere
+}
+
+fn note_what_was_not_built(placeable: &mut [Placeable], place: &Place<'_>, built: &Report) {
+    for found in place.matches.iter().filter(|found| built.stacks.iter().all(|stack| stack.key() != Some(found.key())))
+    {
+        for stack in placeable.iter_mut().filter(|stack| stack.stack == found.stack) {
+            stack.not_built_as.push(found.address());
+        }
+    }
+}
+
+impl Report {
+    /// The stacks in `heirs` keep the fingerprints that they had while unplaced.
+    fn give_own_fingerprints(&mut self, heirs: &HashSet<String>, placed_path: &str) {
+        for finding in &mut self.findings {
+            if !finding.stack.as_ref().is_some_and(|stack| heirs.contains(stack)) {
+                finding.fingerprint = fingerprint(&[&finding.fingerprint, placed_path]);
+            }
+        }
+        // The rules about exports and imports make their findings later, from the record.
+        let exporters = self.exports.iter_mut().map(|export| &mut export.by);
+        for party in exporters.chain(self.imports.iter_mut().map(|import| &mut import.by)) {
+            party.is_in_first_place = heirs.contains(&party.stack);
+        }
+    }
 }
 
 impl RepoAudit {

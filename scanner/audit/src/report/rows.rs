@@ -107,6 +107,10 @@ pub struct Party {
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     pub evidence: Option<Excerpt>,
+    /// Whether its stack was first found in this place, and so keeps the findings that it had while unplaced.
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub is_in_first_place: bool,
     /// Outside `--stack`, and present only so that the others are judged rightly.
     #[serde(skip)]
     pub(crate) is_unselected: bool,

@@ -21,8 +21,6 @@ pub(super) struct Name<'a> {
 pub(super) struct Verdicts {
     rule: &'static Rule,
     seen: HashSet<(String, String)>,
-    /// Each repository with a fingerprint that leaves out the stack's place.
-    taken: HashSet<(String, String)>,
     found: Vec<Finding>,
 }
 
@@ -49,7 +47,7 @@ pub fn judge_references(exports: &[Export], imports: &[Import]) -> Vec<Finding> 
         uses.importers.sort_by_key(|party| order(party));
     }
     let verdicts_of = |rule: &&'static Rule| {
-        let mut verdicts = Verdicts { rule, seen: HashSet::new(), taken: HashSet::new(), found: Vec::new() };
+        let mut verdicts = Verdicts { rule, seen: HashSet::new(), found: Vec::new() };
         if let Check::Name(check) = rule.check {
             names.values().for_each(|uses| check(uses, &mut verdicts));
         }
@@ -73,13 +71,10 @@ impl Verdicts {
     /// Reports `party` once for the name. `rests_on` is the other template without which there would be no finding.
     pub fn add(&mut self, name: &str, party: &Party, rests_on: Option<&Party>, message: String) {
         let assembly = party.assembly.as_deref().unwrap_or_default();
-        let fingerprint_in = |assembly: &str| fingerprint(&[self.rule.id, assembly, &party.stack, name]);
+        let assembly = if party.is_in_first_place { unplaced_path(assembly) } else { assembly };
+        let fingerprint = fingerprint(&[self.rule.id, assembly, &party.stack, name]);
         let may_be_flagged = party.origin != Origin::Unverified && !party.is_unselected;
-        if may_be_flagged && self.seen.insert((party.repo.clone(), fingerprint_in(assembly))) {
-            // In the first place where a stack is found, the finding is the one that it had before it was placed.
-            let unplaced = fingerprint_in(unplaced_path(assembly));
-            let is_first = self.taken.insert((party.repo.clone(), unplaced.clone()));
-            let fingerprint = if is_first { unplaced } else { fingerprint_in(assembly) };
+        if may_be_flagged && self.seen.insert((party.repo.clone(), fingerprint.clone())) {
             self.found.push(Finding {
                 line: party.line,
                 stack: Some(party.stack.clone()),

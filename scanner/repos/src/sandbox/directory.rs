@@ -146,7 +146,9 @@ impl<'a> SandboxDir<'a> {
         let trace_file = trace_file.filter(|_| settings.enabled);
         let mut command = self.shell(step, connection.as_ref(), trace_file.is_some())?;
         let env = super::environment::environment(self.sandbox.toolchains(), settings, step, |name| self.inside(name))?;
-        command.env_clear().envs(connection.iter().flat_map(Connection::environment)).envs(env);
+        let prefix = if settings.enabled { super::init::VARIABLE_PREFIX } else { "" };
+        let variables = connection.iter().flat_map(Connection::environment).chain(env);
+        command.env_clear().envs(variables.map(|(name, value)| (format!("{prefix}{name}"), value)));
         let mut log = tempfile::tempfile_in(&self.directory)?;
         let stdin = trace_file.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
         command.stdin(stdin).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);

@@ -10,6 +10,9 @@ use super::tracer::{self, Tracer};
 
 pub const INIT_COMMAND: &str = "sandbox-init";
 pub const TRACEE_COMMAND: &str = "sandbox-tracee";
+/// A repository chooses some of a step's variables, and one such as `LD_PRELOAD` would act on bubblewrap, outside the
+/// sandbox. So they all travel under this prefix, which is taken off only for the step's own shell.
+pub(super) const VARIABLE_PREFIX: &str = "CDKFLEET_STEP_";
 /// The kernel counts threads against its limit, and Node starts about a dozen.
 const THREADS_PER_PROCESS: u64 = 16;
 
@@ -65,7 +68,12 @@ pub fn run_as_tracee(words: &[String]) -> anyhow::Error {
 fn command_of(words: &[String]) -> Result<Command> {
     let (program, arguments) = words.split_first().context("no command was given")?;
     let mut command = Command::new(program);
-    command.args(arguments);
+    command.args(arguments).env_clear();
+    for (name, value) in std::env::vars_os() {
+        if let Some(name) = name.to_str().and_then(|name| name.strip_prefix(VARIABLE_PREFIX)) {
+            command.env(name, value);
+        }
+    }
     Ok(command)
 }
 

@@ -89,6 +89,9 @@ impl Run<'_> {
         }
 
         let mut fleet = drift::recheck(&context, &|_| false, &ProgressBar::hidden()).await?.fleet;
+        for parcel in shipment.parcels.iter().filter(|_| row.placement.is_some()) {
+            self.deploy.plan.ruling.weigh_placement(parcel, &fleet);
+        }
         context.store.save_templates(&shipment.templates).await?;
         // A stack that a placed one depends on may be recorded with another assembly of the same app.
         let is_shipped_elsewhere = |stack: &Stack| {

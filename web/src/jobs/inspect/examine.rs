@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
-use cdkfleet_audit::placement::{Place, split_by_place};
+use cdkfleet_audit::placement::{Place, Placeable, split_by_place};
 use cdkfleet_audit::report::Status;
 use cdkfleet_audit::{AppCause, CauseKind, Options, RepoAudit, Synthesized, audit_repository, find_contents, redact};
 use cdkfleet_repos::{Failure, FailureKind, STAND_IN_ACCOUNT, Synthesizer};
@@ -160,7 +160,7 @@ impl Auditor<'_> {
         if let Some(audit_only) = &synthesis.audit_only {
             audit.causes.push(AppCause::new(self.repo, path, &audit_only.cause, &audit_only.message));
         }
-        if !audit.placeable.is_empty() && synthesis.stand_in != Default::default() {
+        if audit.placeable.iter().any(Placeable::is_open) && synthesis.stand_in != Default::default() {
             audit.causes.push(AppCause::new(self.repo, path, &CauseKind::Unplaced.into(), RAN_WITH_STAND_INS));
         }
         audit

@@ -13,7 +13,9 @@ fn code(repo: &str, name: &str, queues: &[&str]) -> Placeable {
         name_pattern: name.into(),
         account: None,
         region: None,
+        may_change_account: false,
         may_change_region: false,
+        not_built_as: Vec::new(),
         constructs: queues.iter().map(|id| construct(id, "AWS::SQS::Queue")).collect(),
         accounts: None,
     }
@@ -35,7 +37,7 @@ fn fleet(placeable: Vec<Placeable>) -> Fleet {
 
 /// Runs a pass, and returns the states.
 fn pass(fleet: &mut Fleet) -> Vec<&'static str> {
-    fleet.matches = fleet.find_matches(Utc::now());
+    fleet.matches = fleet.find_matches();
     fleet.matches.iter().map(|found| found.state.word()).collect()
 }
 
@@ -64,7 +66,33 @@ fn another_name_account_or_region_is_no_candidate() {
         assert_eq!(pass(&mut fleet(vec![placeable])), [""; 0]);
     }
     let fallback = Placeable { region: Some("us-east-1".into()), may_change_region: true, ..same() };
-    assert_eq!(pass(&mut fleet(vec![fallback])), ["placed"]);
+    assert_eq!(pass(&mut fleet(vec![fallback])), ["possible"]);
+}
+
+#[test]
+fn an_app_that_reads_its_account_may_own_a_stack_of_another_name_until_a_build_refutes_that() {
+    let renamed = Placeable { may_change_account: true, ..code("shop", "dev-Api", &["A", "B", "C"]) };
+    assert_eq!(pass(&mut fleet(vec![code("owner", "Api", &["A", "B", "C"]), renamed.clone()])), ["placed"]);
+    let mut fleet = fleet(vec![renamed]);
+    assert_eq!(pass(&mut fleet), ["possible"]);
+    fleet.placeable[0].not_built_as.push(fleet.matches[0].address());
+    assert_eq!(pass(&mut fleet), ["not-built"]);
+    assert_eq!(pass(&mut fleet), ["not-built"]);
+}
+
+#[test]
+fn a_second_place_does_not_become_the_first_when_that_is_lost() {
+    let mut fleet = fleet(vec![code("shop", "Api", &["A", "B", "C"])]);
+    fleet.environments.push(deployed("us-east-1", "Api", &["A", "B", "C"]));
+    let firsts = |fleet: &mut Fleet| {
+        pass(fleet);
+        fleet.matches.iter().map(|found| found.is_first).collect::<Vec<_>>()
+    };
+    assert_eq!(firsts(&mut fleet), [true, false]);
+    assert_eq!(firsts(&mut fleet), [true, false]);
+    fleet.environments.remove(0);
+    assert_eq!(firsts(&mut fleet), [false]);
+    assert_eq!(firsts(&mut fleet), [false]);
 }
 
 #[test]
