@@ -225,6 +225,7 @@ impl Party {
             line,
             assembly,
             evidence,
+            is_in_first_place: false,
             is_unselected,
         }
     }
