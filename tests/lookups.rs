@@ -163,6 +163,8 @@ fn a_repository_reads_parameters_only_where_it_is_tied_and_a_committed_answer_wi
     assert_eq!(queues(&fleet.report(&["scan"]), "owner"), ["Private"]);
     configure("");
     assert_eq!(queues(&fleet.report(&["scan"]), "owner"), ["dummy"], "the answer is withdrawn with the tie");
+    fleet.configure(&fleet.entry("owner"), "");
+    assert_eq!(queues(&fleet.report(&["scan"]), "owner"), ["dummy"], "and with the account");
 }
 
 #[test]

@@ -154,6 +154,12 @@ fn a_placed_stack_survives_a_broken_build_and_is_unclaimed_once_it_leaves_the_co
     };
     assert_eq!(rules(&scan_and_compare()), ["template-drift"]);
 
+    aws.cloudformation(STAGING, "DeleteStack", &[("StackName", "Api")]);
+    eventually("it is deleted", || aws.status(STAGING, "Api").is_empty());
+    assert_eq!(rules(&scan_and_compare()), ["stack-not-deployed"]);
+    aws.put_stack(STAGING, "Api", &cdk_template(&["A", "B"]));
+    assert_eq!(rules(&scan_and_compare()), ["template-drift"]);
+
     fleet.script("shop", "exit 1");
     fleet.commit("shop");
     let broken = scan_and_compare();

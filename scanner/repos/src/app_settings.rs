@@ -109,6 +109,10 @@ impl AppSettings {
             }
             *directory = if parts.is_empty() { ".".to_owned() } else { parts.join("/") };
         }
+        // The parser hands over a TOML date as a table of its own, which no app would understand.
+        if let Some((key, _)) = self.context.iter().find(|(_, value)| value.to_string().contains("$__toml_private")) {
+            return Err(format!("the context `{key}` holds a date; put it in quotes"));
+        }
         self.account.iter().try_for_each(|it| Placement::check_account(it))?;
         self.region.iter().try_for_each(|it| Placement::check_region(it))
     }

@@ -128,6 +128,7 @@ mod tests {
         for (text, cause) in [
             ("\nexclude = ['api']", "line 2: unknown field `exclude`"),
             ("accounts = ['111111111111']", "line 1: unknown field `accounts`"),
+            ("[[app]]\npath = '.'\ncontext.since = 2024-01-01", "`since` holds a date"),
             ("[[app]]\npath = '../other'", "must be relative to the repository"),
             ("[[app]]\npath = '.'\n[[app]]\npath = './'", "line 3: two entries"),
         ] {

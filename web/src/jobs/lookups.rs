@@ -116,7 +116,7 @@ fn permit(policies: &[Policy], repo: &Repo, question: &Question) -> Result<Permi
     let account = account.filter(|account| Placement::check_account(account).is_ok());
     let region = region.filter(|region| Placement::check_region(region).is_ok());
     let (account, region) =
-        account.zip(region).ok_or_else(|| failure(CauseKind::LookupFailed, "it names no valid account and region"))?;
+        account.zip(region).ok_or_else(|| failure(CauseKind::LookupFailed, "it names no valid account and region. Give the app the `context`, `env` or `account` that it takes them from"))?;
     let policy = Policy::of(policies, &account, &region).ok_or_else(|| {
         let environment = format!("{account}/{region}");
         failure(
@@ -127,7 +127,7 @@ fn permit(policies: &[Policy], repo: &Repo, question: &Question) -> Result<Permi
     let is_tied = policy.lists(&repo.name) || repo.accounts.as_ref().is_some_and(|own| own.contains(&account));
     if provider.reads_stored_values() && !is_tied {
         let message = format!(
-            "`{}` may not read what is stored in account {account}. To allow it, add `accounts = [\"{account}\"]` to its [[repo]]",
+            "`{}` may not read what is stored in account {account}. To allow it, give its [[repo]] a list of `accounts` with every account that it deploys to",
             repo.name
         );
         return Err(failure(Cause::about(CauseKind::LookupNotAllowed, &account), message));
@@ -135,11 +135,20 @@ fn permit(policies: &[Policy], repo: &Repo, question: &Question) -> Result<Permi
     Ok(Permit { provider, account, region })
 }
 
-/// A stored answer is withheld once the configuration no longer ties its account to the repository.
+/// A stored value is withheld once the configuration no longer ties its account to the repository.
 ///
-/// A process whose configuration lacks the account cannot tell, and trusts the one that answered.
-pub fn withdrawal(policies: &[Policy], repo: &Repo, question: &Question) -> Option<LookupFailure> {
-    permit(policies, repo, question).err().filter(|failure| failure.cause.kind == CauseKind::LookupNotAllowed)
+/// `knows_all_accounts` is false for a process that may lack the server's accounts. It trusts the one that answered.
+pub fn withdrawal(
+    policies: &[Policy],
+    knows_all_accounts: bool,
+    repo: &Repo,
+    question: &Question,
+) -> Option<LookupFailure> {
+    let refusal = permit(policies, repo, question).err()?;
+    let is_stored_value = LookupProvider::named(&question.provider).is_some_and(LookupProvider::reads_stored_values);
+    let is_withdrawn = refusal.cause.kind == CauseKind::LookupNotAllowed || (is_stored_value && knows_all_accounts);
+    let cause = Cause { kind: CauseKind::LookupNotAllowed, subject: question.environment().account };
+    is_withdrawn.then_some(LookupFailure { cause, ..refusal })
 }
 
 pub fn failure(cause: impl Into<Cause>, message: impl ToString) -> LookupFailure {

@@ -58,6 +58,10 @@ impl Context {
         self.reads_aws.load(Ordering::Relaxed)
     }
 
+    fn knows_all_accounts(&self) -> bool {
+        self.reads_aws() && self.config.is_from_file
+    }
+
     /// A directory of the data directory that only its owner can enter, as a real path.
     fn private_directory(&self, name: &str) -> std::io::Result<PathBuf> {
         let directory = self.data_dir.join(name);

@@ -19,6 +19,12 @@ impl Fleet {
         let earlier: Earlier<'_> = self.matches.iter().map(|found| (identity(found), found)).collect();
         let mut matches = match_by_name(&world, &earlier);
         matches.extend(self.matches.iter().filter(|found| cannot_be_rechecked(&world, found)).cloned());
+        let deleted = self.matches.iter().filter(|found| has_been_deleted(&world, found));
+        matches.extend(deleted.map(|found| StackMatch {
+            shared_constructs: 0,
+            deployed_constructs: 0,
+            ..found.clone()
+        }));
         settle_rivals(&world, &mut matches);
         matches.extend(match_by_constructs(&world, &earlier, &matches));
         matches.sort_by_cached_key(identity);
@@ -172,6 +178,16 @@ fn cannot_be_rechecked(world: &World<'_>, found: &StackMatch) -> bool {
     let is_code_unread = world.assembly(&found.repo, &found.assembly).is_some_and(|row| row.status != Status::Ok)
         && !world.fleet.placeable.iter().any(|placeable| is_of(placeable, found));
     is_deployed_unread || is_code_unread
+}
+
+/// Such a stack keeps its place, so that it is reported as missing there and can be deployed again.
+fn has_been_deleted(world: &World<'_>, found: &StackMatch) -> bool {
+    let Some(place) = world.places.get(&(found.account.as_str(), found.region.as_str())) else { return false };
+    let is_still_built = |placeable: &Placeable| is_of(placeable, found) && placeable.may_be_in(place.environment);
+    found.state == MatchState::Placed
+        && place.environment.failure.is_none()
+        && place.stack(&found.name).is_none()
+        && world.fleet.placeable.iter().any(is_still_built)
 }
 
 fn is_of(placeable: &Placeable, found: &StackMatch) -> bool {

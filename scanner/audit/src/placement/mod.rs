@@ -214,6 +214,7 @@ impl StackMatch {
         let rivals = crate::findings::some_of(&self.rivals, ", ");
         match self.state {
             MatchState::Placed if self.is_strong() => shared,
+            MatchState::Placed if self.deployed_constructs == 0 => "was found here, and has been deleted".to_owned(),
             MatchState::Placed => format!("{shared}, and matched better when it was first found"),
             MatchState::Possible => format!("{shared}, and the app has yet to be built whole for that place"),
             MatchState::NotBuilt => format!("{shared}, but the app does not build it there"),

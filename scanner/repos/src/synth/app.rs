@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::fallback::Fallbacks;
-use super::used_files::DEFAULT_ENVIRONMENT_PREFIX;
+use super::used_files::DEFAULT_ENVIRONMENT;
 use crate::AppSettings;
 use crate::sandbox::{SandboxDir, Step};
 
@@ -106,7 +106,7 @@ impl Launch {
     /// Whether the command, or a value that the app is given, may make it read those variables.
     pub fn mentions_default_environment(&self) -> bool {
         let values: Vec<&String> = self.env.iter().map(|(_, value)| value).collect();
-        json!([self.script, self.context, values]).to_string().contains(DEFAULT_ENVIRONMENT_PREFIX)
+        DEFAULT_ENVIRONMENT.is_match(json!([self.script, self.context, values]).to_string().as_bytes())
     }
 
     pub fn step(&self, sandbox: &SandboxDir<'_>, fallbacks: &Fallbacks) -> Result<Step> {

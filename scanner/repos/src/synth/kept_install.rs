@@ -62,7 +62,8 @@ impl KeptInstall {
         for name in ["repo", "home"] {
             fs::rename(from.outside(name), directory.join(name))?;
         }
-        let layer = Layer::separate(snapshot, &directory.join("repo"))?;
+        let mut layer = Layer::separate(snapshot, &directory.join("repo"))?;
+        layer.cover_copied_packages(snapshot, &directory.join("home"))?;
         let record = Record { installed, layer, log };
         fs::write(directory.join(RECORD), serde_json::to_vec(&record)?)?;
         fs::write(directory.join(SIZE), bytes_in(directory).to_string())?;

@@ -1,14 +1,17 @@
 //! Reduces the copy in which an install ran to what the install changed, so that it can be laid over a later commit.
 
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+use walkdir::{DirEntry, WalkDir};
 
 use super::reads::{Reads, observe};
 use super::snapshot::Snapshot;
-use crate::sandbox::Access;
+use crate::sandbox::{Access, REPO_INSIDE};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Layer {
@@ -33,6 +36,27 @@ impl Layer {
             let _ = fs::remove_dir(installed.join(directory));
         }
         Ok(layer)
+    }
+
+    /// Also ties the layer to the local Python packages that the install copied into `home`.
+    ///
+    /// One local package can bring in another, so the installer's own record is read, and not the manifests.
+    pub fn cover_copied_packages(&mut self, snapshot: &Snapshot, home: &Path) -> io::Result<()> {
+        let may_hold_record = |entry: &DirEntry| {
+            let is_package = entry.path().parent().is_some_and(|parent| parent.ends_with("site-packages"));
+            !is_package || entry.path().extension().is_some_and(|extension| extension == "dist-info")
+        };
+        let entries = WalkDir::new(home).into_iter().filter_entry(may_hold_record).flatten();
+        for record in entries.filter(|entry| entry.file_name() == "direct_url.json" && entry.file_type().is_file()) {
+            let origin: Value = serde_json::from_reader(File::open(record.path())?.take(64 << 10)).unwrap_or_default();
+            let source = origin["url"].as_str().and_then(|url| Url::parse(url).ok()?.to_file_path().ok());
+            if let Some(source) = source.filter(|_| origin["dir_info"]["editable"] != true) {
+                // Without the sandbox the repository lies elsewhere, and any of it may be the source.
+                let path = source.strip_prefix(REPO_INSIDE).unwrap_or(Path::new(""));
+                self.covered.add(snapshot, path, Access::Tree)?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the directories in `directory` that both trees have.
@@ -67,8 +91,6 @@ impl Layer {
 
 #[cfg(test)]
 mod tests {
-    use walkdir::WalkDir;
-
     use super::*;
     use crate::files::copy_over;
 
@@ -100,6 +122,17 @@ mod tests {
         write("checkout/app/main.js", "edited");
         assert!(layer.covered.hold_in(&snapshot()));
         write("checkout/app/node_modules/index.js", "now committed");
+        assert!(!layer.covered.hold_in(&snapshot()));
+
+        let mut layer = Layer::default();
+        let records = "home/venv/lib/site-packages";
+        write(&format!("{records}/a.dist-info/direct_url.json"), r#"{"url": "file:///repo/docs", "dir_info": {}}"#);
+        let editable = r#"{"url": "file:///repo/app", "dir_info": {"editable": true}}"#;
+        write(&format!("{records}/b.dist-info/direct_url.json"), editable);
+        layer.cover_copied_packages(&snapshot(), &scratch.path().join("home")).unwrap();
+        write("checkout/app/main.js", "edited again");
+        assert!(layer.covered.hold_in(&snapshot()));
+        write("checkout/docs/guide.md", "edited");
         assert!(!layer.covered.hold_in(&snapshot()));
     }
 }

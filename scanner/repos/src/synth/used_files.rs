@@ -10,9 +10,9 @@ use walkdir::WalkDir;
 use crate::sandbox::{Access, HOME_INSIDE, REPO_INSIDE, Trace};
 
 const MAX_SEARCHED_BYTES: u64 = 64 << 20;
-pub const DEFAULT_ENVIRONMENT_PREFIX: &str = "CDK_DEFAULT_";
-static DEFAULT_ENVIRONMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(DEFAULT_ENVIRONMENT_PREFIX).expect("a valid pattern"));
+/// The variables by which an app is told its account and region.
+pub static DEFAULT_ENVIRONMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("CDK_DEFAULT_|AWS_(?:DEFAULT_)?REGION").expect("a valid pattern"));
 /// These large packages name the variables in advice at most, and never read them.
 const NOT_SEARCHED: [&str; 7] =
     ["/aws-cdk-lib/", "/aws_cdk/", "/typescript/lib/", "/@types/", "/@esbuild/", "/@swc/", "/jsii/"];

@@ -47,7 +47,10 @@ pub struct Rounds<'a> {
 pub fn answers_in(context: &Context, repo: &Repo, stored: &[Lookup]) -> ByApp<Value> {
     let policies = context.config.policies();
     let mut answers = ByApp::new();
-    for lookup in stored.iter().filter(|lookup| lookups::withdrawal(&policies, repo, &lookup.question).is_none()) {
+    for lookup in stored
+        .iter()
+        .filter(|lookup| lookups::withdrawal(&policies, context.knows_all_accounts(), repo, &lookup.question).is_none())
+    {
         if let Some(Ok(answer)) = &lookup.outcome {
             answers.entry(lookup.app.clone()).or_default().insert(lookup.question.key.clone(), answer.clone());
         }
@@ -171,7 +174,12 @@ impl<'a> Rounds<'a> {
         for Lookup { app, question, outcome } in stored {
             let failure = match outcome {
                 Some(Ok(_)) if has(&self.answers, &app, &question.key) => continue,
-                Some(Ok(_)) => lookups::withdrawal(&self.context.config.policies(), self.repo, &question),
+                Some(Ok(_)) => lookups::withdrawal(
+                    &self.context.config.policies(),
+                    self.context.knows_all_accounts(),
+                    self.repo,
+                    &question,
+                ),
                 Some(Err(failure)) => Some(failure),
                 None => Some(lookups::failure(CauseKind::LookupWaiting, "no worker for `drift` jobs answered in time")),
             };

@@ -113,13 +113,15 @@ fn a_placed_stack_stays_placed_until_the_deployed_one_is_replaced() {
 }
 
 #[test]
-fn a_match_outlasts_an_unreadable_environment_and_not_a_deleted_stack() {
+fn a_match_outlasts_an_unreadable_environment_and_a_deleted_stack_until_the_account_is_ruled_out() {
     let mut fleet = fleet(vec![code("shop", "Api", &["A", "B", "C"])]);
     pass(&mut fleet);
     fleet.environments[0].snapshot.stacks.clear();
     fleet.environments[0].failure = Some("denied".into());
     assert_eq!(pass(&mut fleet), ["placed"]);
     fleet.environments[0].failure = None;
+    assert_eq!(pass(&mut fleet), ["placed"]);
+    fleet.placeable[0].accounts = Some(Vec::new());
     assert_eq!(pass(&mut fleet), [""; 0]);
 }
 

@@ -91,12 +91,19 @@ impl Workspace {
         needed.insert(root.to_owned());
 
         let mut inputs: Vec<PathBuf> = SETTINGS.iter().chain(&manager::LOCKFILES).map(|name| root.join(name)).collect();
-        for package in members.all() {
-            inputs.push(package.directory.join("package.json"));
-            for path in package.dependencies_by_path() {
+        let mut pending: Vec<PathBuf> = members.all().map(|package| package.directory.clone()).collect();
+        let mut seen = BTreeSet::new();
+        while let Some(directory) = pending.pop() {
+            if !seen.insert(directory.clone()) {
+                continue;
+            }
+            inputs.push(directory.join("package.json"));
+            for path in Package::read(checkout, &directory).dependencies_by_path() {
                 // npm links to a directory, and the others copy it.
-                let is_linked = manager.kind == Kind::Npm && checkout.has_directory(&path);
-                inputs.push(if is_linked { path.join("package.json") } else { path });
+                if manager.kind != Kind::Npm || !checkout.has_directory(&path) {
+                    inputs.push(path.clone());
+                }
+                pending.push(path);
             }
         }
         let has_stale_lockfile = manager.is_yarn() && {
