@@ -75,7 +75,7 @@ fn only_a_whole_synthesis_removes_and_a_move_is_no_removal() {
     fleet.remove("r/new");
     let reduced = || fleet.scripted_app("r/new").stack("Api", template(&["+kept"]));
     reduced().edit(|manifest| manifest["missing"] = json!([{"key": "vpc"}]));
-    assert_eq!(stale(), (json!([]), unchanged.1, vec!["missing-context".to_owned()]));
+    assert_eq!(stale(), (json!([]), unchanged.1, vec![]), "a lookup without an answer is a gap, and no finding");
     reduced();
     assert_eq!(stale(), (json!(["dropped", "table"]), vec!["Api".to_owned()], vec![]));
     fleet.remove("r/new");
