@@ -21,6 +21,7 @@ mod drift_emulator;
 mod fallbacks;
 mod faults;
 mod formats;
+mod guesses;
 mod history;
 mod incremental;
 mod installs;

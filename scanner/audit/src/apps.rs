@@ -35,6 +35,7 @@ pub struct Synthesized {
     pub installed_cdk: Option<String>,
     /// What the app may have needed and did not have.
     pub lacked: Option<String>,
+    pub guessed: Option<Guessed>,
     /// With bundling skipped, assets point at their sources, which lay below this directory.
     pub unbundled_in: Option<PathBuf>,
     /// The account and the region that were made up so that the app would run, if any were.
@@ -43,6 +44,28 @@ pub struct Synthesized {
     pub reads_default_environment: bool,
     /// By key.
     pub lookup_failures: BTreeMap<String, LookupFailure>,
+}
+
+/// The inputs that an app was given although nobody configured them.
+pub struct Guessed {
+    pub cause: Cause,
+    /// Each as a setting, with where it came from.
+    pub description: String,
+    pub values: Vec<String>,
+}
+
+impl Guessed {
+    fn reason(&self) -> String {
+        format!(
+            "the app does not run without settings, so these were guessed: {}. To compare and deploy it, set the right \
+             ones in `.cdkfleet.toml` or in a [[repo.app]]",
+            self.description
+        )
+    }
+
+    fn is_mentioned_in(&self, name: &str) -> bool {
+        self.values.iter().any(|value| name.to_lowercase().contains(&value.to_lowercase()))
+    }
 }
 
 /// What decides whether an app has to be run again.
@@ -99,7 +122,7 @@ impl Synthesized {
         let questions = assembly.questions();
         mark_dummy_values(&mut assembly, &self.lookup_failures);
         mark_stand_ins(&mut assembly, &self.stand_in);
-        if self.lacked.is_some() {
+        if self.lacked.is_some() || self.guessed.is_some() {
             // The app is then in doubt as a whole, and not only where it has made-up values.
             assembly.stacks.iter_mut().for_each(|stack| stack.dummy_values = None);
         }
@@ -107,6 +130,9 @@ impl Synthesized {
         let mut audit = audit_assembly(repo, &assembly, options);
         audit.report.assemblies.iter_mut().for_each(|row| self.describe(row));
         self.forget_made_up_names(&mut audit.report);
+        if let Some(guessed) = &self.guessed {
+            self.mark_as_guessed(repo, guessed, &mut audit);
+        }
         let provenance = Provenance::Synthesized {
             configured: &self.placement,
             stand_in: &self.stand_in,
@@ -130,17 +156,34 @@ impl Synthesized {
         audit
     }
 
-    /// An export's name that holds a stand-in is not the name that is deployed.
+    /// The team may build the app in quite another way, so what a guess does not show is neither fixed nor removed.
+    fn mark_as_guessed(&self, repo: &str, guessed: &Guessed, audit: &mut RepoAudit) {
+        let reason = guessed.reason();
+        for finding in &mut audit.report.findings {
+            finding.message.push_str(" (with guessed settings)");
+        }
+        for row in &mut audit.report.assemblies {
+            row.status = Status::Incomplete;
+            row.reason = Some(row.reason.as_ref().map_or(reason.clone(), |other| format!("{reason}. Also, {other}")));
+        }
+        audit.causes.push(AppCause::new(repo, &self.shown_as, &guessed.cause, &reason));
+        audit.append(RepoAudit::unchecked(repo, &self.shown_as, reason));
+    }
+
+    /// An export's name that holds a stand-in or a guess may not be the name that is deployed.
     fn forget_made_up_names(&self, report: &mut Report) {
         let exported = report.exports.iter_mut().map(|export| &mut export.name);
         let imported = report.imports.iter_mut().map(|import| &mut import.name);
         for name in exported.chain(imported).chain(report.outputs.iter_mut().map(|output| &mut output.export)) {
-            name.take_if(|name| self.stand_in.is_mentioned_in(name));
+            name.take_if(|name| {
+                self.stand_in.is_mentioned_in(name) || self.guessed.iter().any(|guessed| guessed.is_mentioned_in(name))
+            });
         }
     }
 
     pub fn failed(&self, repo: &str, cause: &Cause, message: &str) -> RepoAudit {
-        let reason = format!("synthesis failed: {message}");
+        let guess = self.guessed.as_ref().map(|guessed| format!(" with a guess of {}", guessed.description));
+        let reason = format!("synthesis failed{}: {message}", guess.unwrap_or_default());
         let mut audit = RepoAudit::unchecked(repo, &self.shown_as, reason.clone());
         let mut row = AssemblyRow::new(repo, &self.shown_as, Status::Failed, Some(reason));
         self.describe(&mut row);

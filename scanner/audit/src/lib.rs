@@ -32,7 +32,7 @@ mod selection;
 mod suppressions;
 mod template;
 
-pub use apps::{Contents, FoundApp, SynthesisOutline, Synthesized, find_contents, read_text};
+pub use apps::{Contents, FoundApp, Guessed, SynthesisOutline, Synthesized, find_contents, read_text};
 pub use baseline::Baseline;
 pub use cause::{AppCause, Cause, CauseKind};
 pub use discover::DiscoverError;

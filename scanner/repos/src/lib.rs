@@ -17,7 +17,7 @@ mod upload;
 mod web;
 
 pub use app_settings::AppSettings;
-pub use diagnosis::{Failure, FailureKind};
+pub use diagnosis::{Failure, FailureKind, Guess, guess_commands};
 pub use files::{digest, remove_entry, remove_tree, sources_digest};
 pub use forge::{Forge, ForgeKind};
 pub use git::{

@@ -114,3 +114,9 @@ fn joined<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
 pub(super) fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
+
+/// The words of a message in their order, with each name of a key or a variable as one word.
+pub(super) fn words_of(message: &str) -> Vec<String> {
+    let is_separator = |letter: char| !letter.is_alphanumeric() && !"_-/".contains(letter);
+    message.split(is_separator).map(str::to_owned).collect()
+}

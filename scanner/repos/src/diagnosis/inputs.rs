@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::install::checkout::{Checkout, file_name, has_extension};
+use crate::AppSettings;
+use crate::install::checkout::{Checkout, entries, file_name, has_extension};
 
 const MAX_FILES: usize = 2000;
 const SOURCE_EXTENSIONS: [&str; 8] = ["ts", "js", "mjs", "cjs", "py", "java", "go", "cs"];
@@ -38,5 +39,17 @@ impl Inputs {
             inputs.variables.extend(VARIABLE.captures_iter(&source).map(|found| found[1].to_owned()));
         }
         inputs
+    }
+
+    /// The names that the app's settings and its own CDK files give a value.
+    pub fn given(checkout: &Checkout, app: &Path, settings: &AppSettings) -> Self {
+        let committed = checkout.json(app.join("cdk.json"));
+        let cached = checkout.json(app.join("cdk.context.json"));
+        let in_files = entries(&committed["context"]).chain(entries(&cached)).filter(|(_, value)| !value.is_null());
+        let in_files = in_files.map(|(key, _)| key.to_owned());
+        Self {
+            context_keys: in_files.chain(settings.context.keys().cloned()).collect(),
+            variables: settings.env.keys().cloned().collect(),
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! Finds the real error in a failed command's log, and says what to set where that is certain.
 
 mod error;
+mod guesses;
 mod inputs;
 mod installs;
+mod scripts;
 mod suggestions;
 mod synthesis;
 
@@ -10,6 +12,7 @@ use cdkfleet_audit::{Cause, CauseKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use self::guesses::{Guess, guess_commands, guess_inputs};
 pub(crate) use self::installs::of_install;
 pub use self::suggestions::with_suggestions;
 pub(crate) use self::synthesis::misses_package;
@@ -138,7 +141,7 @@ fn of_stopped(finished: &Finished) -> Option<Failure> {
     Some(Failure { message, cause, kind })
 }
 
-fn followed_by(sentence: &str, next: &str) -> String {
+pub(crate) fn followed_by(sentence: &str, next: &str) -> String {
     match (next.is_empty(), sentence.ends_with(['.', '!', '?', '…'])) {
         (true, _) => sentence.to_owned(),
         (false, true) => format!("{sentence} {next}"),

@@ -12,8 +12,8 @@ use serde_json::{Map, Value, json};
 
 use super::fallback::Fallbacks;
 use super::used_files::DEFAULT_ENVIRONMENT;
-use crate::AppSettings;
 use crate::sandbox::{SandboxDir, Step};
+use crate::{AppSettings, Guess};
 
 /// The CLI release whose behaviour this follows, and the newest assembly schema that it reads.
 const CLI_VERSION: &str = "2.1149.0";
@@ -31,6 +31,10 @@ pub struct App {
     pub shown_as: String,
     /// The answers to its lookups. Any context that the repository or the configuration gives wins.
     pub lookups: BTreeMap<String, Value>,
+    /// Whether an audit may guess an input that it lacks.
+    pub may_guess: bool,
+    /// Set if the command in its settings is a guess.
+    pub guessed_command: Option<Guess>,
 }
 
 /// All that an app is given, apart from files.
@@ -111,7 +115,9 @@ impl Launch {
 
     pub fn step(&self, sandbox: &SandboxDir<'_>, fallbacks: &Fallbacks) -> Result<Step> {
         let bundled_stacks = if fallbacks.skipped_bundling.is_some() { json!([]) } else { json!(["**"]) };
+        let guessed = fallbacks.with_guesses(&AppSettings::default());
         let mut context = self.context.clone();
+        context.extend(guessed.context);
         context.insert("aws:cdk:bundling-stacks".to_owned(), bundled_stacks);
         let context = Value::Object(context).to_string();
         let context = if context.len() > CONTEXT_VARIABLE_BYTES {
@@ -126,6 +132,7 @@ impl Launch {
             ("CDK_CLI_ASM_VERSION", SCHEMA_VERSION.to_owned()),
         ];
         let mut env = variables_of(&fallbacks.stand_in);
+        env.extend(guessed.env);
         env.extend(self.env.iter().cloned());
         env.extend(given.map(|(name, value)| (name.to_owned(), value)));
 

@@ -4,10 +4,13 @@ use cdkfleet_audit::{Cause, CauseKind, Placement};
 
 use super::unbuilt_asset::UnbuiltAsset;
 use super::{Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION};
-use crate::diagnosis::Failure;
+use crate::AppSettings;
+use crate::diagnosis::{Failure, Guess, followed_by};
 
 /// The CDK names one missing asset in a run.
 const MAX_PLACEHOLDERS: usize = 12;
+/// Most apps name one missing input in a run.
+const MAX_GUESSES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BundlingTrouble {
@@ -22,6 +25,8 @@ pub struct Symptoms {
     pub bundling: Option<BundlingTrouble>,
     pub unbuilt_asset: Option<UnbuiltAsset>,
     pub used_typescript: bool,
+    /// Values for the input that the failure asks for.
+    pub guesses: Vec<Guess>,
 }
 
 /// The ways in which the next run differs from the app as it is written.
@@ -31,6 +36,9 @@ pub struct Fallbacks {
     pub skipped_bundling: Option<BundlingTrouble>,
     pub placeholders: Vec<UnbuiltAsset>,
     pub stand_in: Placement,
+    pub guesses: Vec<Guess>,
+    /// The failure for which the first guess was made.
+    failure_before_guesses: Option<Failure>,
     /// The stand-ins for what the app's settings do not give.
     available_stand_in: Placement,
     /// Each failure for which they were tried.
@@ -61,6 +69,12 @@ impl Fallbacks {
             self.placeholders.push(asset);
             return Some(change);
         }
+        if !symptoms.guesses.is_empty() && self.guesses.len() < MAX_GUESSES {
+            let change = format!("with a guess of {}", Guess::describe_all(&symptoms.guesses));
+            self.guesses.extend(symptoms.guesses);
+            self.failure_before_guesses.get_or_insert(symptoms.failure);
+            return Some(change);
+        }
         // Apps say in all sorts of words that they lack an account, so any failure may be for want of one.
         let is_known = self.failures_before_stand_in.iter().any(|known| known.message == symptoms.failure.message);
         if is_known {
@@ -77,16 +91,34 @@ impl Fallbacks {
         None
     }
 
-    /// The failure to report, which is never one that the stand-ins themselves may have caused.
+    pub fn with_guesses(&self, settings: &AppSettings) -> AppSettings {
+        let mut settings = settings.clone();
+        self.guesses.iter().for_each(|guess| guess.apply_to(&mut settings));
+        settings
+    }
+
+    /// The failure to report. It never leads with one that a guess or a stand-in may have caused.
     pub fn blame(&self, last: Failure) -> Failure {
-        let Some(before) = self.failures_before_stand_in.last() else { return last };
-        let names_stand_in = [&self.stand_in.account, &self.stand_in.region]
-            .into_iter()
-            .flatten()
-            .any(|value| last.message.contains(value));
-        let is_vaguer = before.cause.kind == CauseKind::EnvironmentMissing && last.cause.kind == CauseKind::AppError;
+        let last = self.blame_despite_stand_ins(last);
+        match &self.failure_before_guesses {
+            Some(before) if before.message != last.message => {
+                and_then(before, &format!("a guess of {}", Guess::describe_all(&self.guesses)), &last)
+            }
+            _ => last,
+        }
+    }
+
+    fn blame_despite_stand_ins(&self, last: Failure) -> Failure {
         let used_stand_in = self.stand_in != Placement::default();
-        if used_stand_in && (names_stand_in || is_vaguer) { before.clone() } else { last }
+        let Some(before) = self.failures_before_stand_in.last().filter(|_| used_stand_in) else { return last };
+        let is_vaguer = before.cause.kind == CauseKind::EnvironmentMissing && last.cause.kind == CauseKind::AppError;
+        if self.stand_in.is_mentioned_in(&last.message) {
+            before.clone()
+        } else if is_vaguer {
+            and_then(before, "a made-up account and region", &last)
+        } else {
+            last
+        }
     }
 
     /// Why an assembly that was made in this way cannot be deployed, and what to do about it.
@@ -119,6 +151,12 @@ impl Fallbacks {
     }
 }
 
+/// The earlier failure, and what went wrong next when the app was `given` what it lacked.
+fn and_then(earlier: &Failure, given: &str, later: &Failure) -> Failure {
+    let next = format!("Given {given}, it failed with: {}", later.message);
+    Failure { message: followed_by(&earlier.message, &next), cause: earlier.cause.clone(), kind: later.kind }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -128,7 +166,13 @@ mod tests {
     }
 
     fn typescript_error(kind: CauseKind, message: &str) -> Symptoms {
-        Symptoms { failure: failure(kind, message), bundling: None, unbuilt_asset: None, used_typescript: true }
+        Symptoms {
+            failure: failure(kind, message),
+            bundling: None,
+            unbuilt_asset: None,
+            used_typescript: true,
+            guesses: Vec::new(),
+        }
     }
 
     #[test]
@@ -157,12 +201,15 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_that_the_stand_ins_may_have_caused_is_not_reported() {
+    fn a_failure_that_the_stand_ins_may_have_caused_never_leads() {
         let mut fallbacks = Fallbacks::new(Purpose::Audit, &Placement::default());
         fallbacks.after(typescript_error(CauseKind::EnvironmentMissing, "no account"));
         let reported = |kind, message| fallbacks.blame(failure(kind, message)).message;
         assert_eq!(reported(CauseKind::ContextMissing, "no context for 000000000000"), "no account");
-        assert_eq!(reported(CauseKind::AppError, "undefined has no property vpc"), "no account");
+        assert_eq!(
+            reported(CauseKind::AppError, "no vpc"),
+            "no account. Given a made-up account and region, it failed with: no vpc"
+        );
         assert_eq!(reported(CauseKind::ContextMissing, "no stage"), "no stage");
     }
 }

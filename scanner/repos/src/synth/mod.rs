@@ -31,7 +31,7 @@ use self::kept_install::{INSTALLS, entries_of};
 use self::results::{RESULTS, Saved};
 use self::snapshot::Snapshot;
 use self::workspace::{Member, Planned};
-use crate::diagnosis::{self, Failure};
+use crate::diagnosis::{self, Failure, Guess};
 use crate::{Head, Observer, Sandbox, digest, remove_tree};
 
 /// What an app is told when it fails without an account or a region, and its settings give none.
@@ -59,6 +59,8 @@ pub struct Synthesis {
     pub audit_only: Option<AuditOnly>,
     /// The account and the region that were made up, if any were.
     pub stand_in: Placement,
+    /// The inputs that were guessed, because the app did not run without them.
+    pub guesses: Vec<Guess>,
     /// False only if it is certain that nothing the app read mentions `CDK_DEFAULT_ACCOUNT` or `CDK_DEFAULT_REGION`.
     pub reads_default_environment: bool,
 }
@@ -73,6 +75,7 @@ impl Default for Synthesis {
             assembly: PathBuf::new(),
             audit_only: None,
             stand_in: Placement::default(),
+            guesses: Vec::new(),
             reads_default_environment: true,
         }
     }
@@ -202,7 +205,8 @@ impl Synthesizer<'_> {
 
     fn member<'a>(&self, index: usize, app: &'a App, launch: Launch) -> Result<Member<'a>, Failure> {
         let plan = self.planned(app, &launch)?;
-        let key = digest(&(self.inputs, self.purpose, &app.shown_as, &app.settings, &launch, plan.key()));
+        let key =
+            digest(&(self.inputs, self.purpose, &app.shown_as, &app.settings, app.may_guess, &launch, plan.key()));
         let result_directory = self.home.join(RESULTS).join(key);
         self.remembered().used.insert(result_directory.clone());
         Ok(Member { index, app, launch, plan, result_directory })

@@ -67,6 +67,7 @@ impl<'a> Runner<'a> {
                 synthesis.audit_only =
                     fallbacks.audit_only().map(|(cause, message)| AuditOnly { cause, message, sources });
                 synthesis.stand_in = fallbacks.stand_in.clone();
+                synthesis.guesses = fallbacks.guesses.clone();
                 synthesis.reads_default_environment = fallbacks.stand_in != Default::default()
                     || self.member.launch.mentions_default_environment()
                     || self.used_files().may_mention_default_environment();
@@ -169,7 +170,15 @@ impl<'a> Runner<'a> {
             log.contains("Failed to bundle asset").then_some(BundlingTrouble::FailedLocally)
         };
         let missing = UnbuiltAsset::named_in(log, &attempt.sandbox.inside("repo"), &self.member.launch.directory);
+        let guesses = match self.member.app.may_guess {
+            true => {
+                let settings = fallbacks.with_guesses(&self.member.app.settings);
+                diagnosis::guess_inputs(&failure, self.snapshot.root(), &settings)
+            }
+            false => Vec::new(),
+        };
         fallbacks.after(Symptoms {
+            guesses,
             failure,
             bundling,
             unbuilt_asset: missing.filter(|asset| asset.is_build_output(self.snapshot.root())),
@@ -182,7 +191,9 @@ impl<'a> Runner<'a> {
     }
 
     fn reads(&self, fallbacks: &Fallbacks) -> Result<Reads> {
-        let Some(trace) = &self.trace else { return Ok(Reads::of_everything(self.snapshot)?) };
+        // A guess may come from any script in the repository.
+        let trace = self.trace.as_ref().filter(|_| fallbacks.guesses.is_empty());
+        let Some(trace) = trace else { return Ok(Reads::of_everything(self.snapshot)?) };
         let mut reads = Reads::default();
         for (path, access) in trace.below(REPO_INSIDE) {
             reads.add(self.snapshot, &path, access)?;

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result};
 use cdkfleet_audit::placement::{Place, Placeable, split_by_place};
 use cdkfleet_audit::report::Status;
-use cdkfleet_audit::{AppCause, CauseKind, Options, RepoAudit, Synthesized, audit_repository, find_contents, redact};
-use cdkfleet_repos::{Failure, FailureKind, STAND_IN_ACCOUNT, Synthesizer};
+use cdkfleet_audit::{
+    AppCause, CauseKind, Guessed, Options, RepoAudit, Synthesized, audit_repository, find_contents, redact,
+};
+use cdkfleet_repos::{Failure, FailureKind, Guess, STAND_IN_ACCOUNT, Synthesizer};
 use tokio::runtime::Handle;
 
 use super::apps::{choose_apps, placed_app};
@@ -140,7 +142,14 @@ impl Auditor<'_> {
     /// `path` is that of the app's unplaced assembly.
     fn audit(&self, run: &Run, path: &str) -> RepoAudit {
         let Run { app, synthesis, .. } = run;
+        let guesses: Vec<Guess> = app.guessed_command.iter().chain(&synthesis.guesses).cloned().collect();
+        let guessed = guesses.first().map(|first| Guessed {
+            cause: first.cause(),
+            description: Guess::describe_all(&guesses),
+            values: guesses.iter().map(|guess| guess.value.clone()).collect(),
+        });
         let synthesized = Synthesized {
+            guessed,
             app: app.settings.path.clone(),
             shown_as: path.to_owned(),
             placement: app.settings.placement(),

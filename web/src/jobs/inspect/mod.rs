@@ -168,6 +168,7 @@ pub fn with_assembly<T>(
         let apps = choose_apps(repo, checkout, &find_contents(checkout)?);
         let app = apps.iter().find(|app| app.shown_as == path);
         let app = app.context("the app is no longer configured as it was scanned; scan again")?;
+        ensure!(app.guessed_command.is_none(), "the app's command is a guess; set `command` for it");
         let app = App { settings: app.settings.placed(&found), ..app.clone() };
         ensure!(app.settings.variant() == row.variant && lacked(repo, &left_out).is_none(), SETTINGS_CHANGED);
 
