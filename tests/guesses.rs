@@ -42,6 +42,7 @@ fn an_app_is_audited_with_the_production_stage_of_its_workflow_and_stays_incompl
     fleet.write("r/.cdkfleet.toml", "[[app]]\npath = '.'\ncontext.stage = 'beta'");
     let report = fleet.report(&["scan", "r"]);
     assert_eq!((column(&report["stacks"], "id"), &report["unchecked"]), (vec!["Api-beta".to_owned()], &json!([])));
+    assert_eq!(report["removed"], json!([]));
 }
 
 #[test]
@@ -58,6 +59,15 @@ fn a_guess_fixes_no_finding_and_removes_no_stack() {
     let report = fleet.report(&["scan", "r"]);
     assert_says(report["assemblies"][0]["reason"].as_str().unwrap(), r#"`env.STAGE = "prod"` (made up)"#);
     assert_eq!(column(&report["stacks"], "id"), ["Api", "Data"]);
+    assert_eq!(fleet.serve(&[]).items("findings?state=fixed"), json!([]));
+
+    // The app now goes by another name too.
+    fleet.write("r/cdk.json", "{}");
+    fleet.write("r/app.sh", COPY_ASSEMBLY);
+    fleet.write("r/Makefile", "all:\n\tcdk --app 'sh app.sh' deploy\n");
+    for _ in 0..2 {
+        assert!(column(&fleet.report(&["scan", "r", "--force"])["stacks"], "id").contains(&"Data".to_owned()));
+    }
     assert_eq!(fleet.serve(&[]).items("findings?state=fixed"), json!([]));
 }
 
@@ -77,7 +87,7 @@ fn each_command_of_the_scripts_is_audited_and_a_configured_app_gets_no_guess() {
     fleet.configure("", "");
 
     let report = fleet.report(&["scan", "r"]);
-    assert_eq!(column(&report["stacks"], "assembly"), ["cdk.out[data.sh]", "cdk.out[web.sh]"]);
+    assert_eq!(column(&report["stacks"], "assembly"), ["cdk.out[bin/data.sh]", "cdk.out[bin/web.sh]"]);
     assert_eq!(column(&report["assemblies"], "status"), ["failed", "incomplete", "incomplete"]);
 }
 
@@ -96,6 +106,14 @@ fn a_guess_is_never_in_sync_and_is_never_deployed() {
         column(&fleet.serve(&[]).items("drift"), "state")
     };
     assert_eq!(states(), ["in-sync"]);
+
+    // Another app's guess is no claim on the stack.
+    fleet.scripted_app("r/other").stack("Api", deploying::setting("/setting", "other"));
+    fleet.script("r/other", &format!("{NEEDS_STAGE}; {COPY_ASSEMBLY}"));
+    fleet.report(&["scan"]);
+    assert_eq!(states(), ["in-sync", "unknown"]);
+    assert_eq!(rules(&fleet.report(&["report"])), Vec::<String>::new());
+    fleet.remove("r/other");
 
     fleet.script("r", &format!("{NEEDS_STAGE}; {COPY_ASSEMBLY}"));
     fleet.report(&["scan"]);

@@ -51,7 +51,6 @@ pub struct Guessed {
     pub cause: Cause,
     /// Each as a setting, with where it came from.
     pub description: String,
-    pub values: Vec<String>,
 }
 
 impl Guessed {
@@ -61,10 +60,6 @@ impl Guessed {
              ones in `.cdkfleet.toml` or in a [[repo.app]]",
             self.description
         )
-    }
-
-    fn is_mentioned_in(&self, name: &str) -> bool {
-        self.values.iter().any(|value| name.to_lowercase().contains(&value.to_lowercase()))
     }
 }
 
@@ -130,15 +125,15 @@ impl Synthesized {
         let mut audit = audit_assembly(repo, &assembly, options);
         audit.report.assemblies.iter_mut().for_each(|row| self.describe(row));
         self.forget_made_up_names(&mut audit.report);
-        if let Some(guessed) = &self.guessed {
-            self.mark_as_guessed(repo, guessed, &mut audit);
-        }
         let provenance = Provenance::Synthesized {
             configured: &self.placement,
             stand_in: &self.stand_in,
             reads_default_environment: self.reads_default_environment,
         };
-        audit.placeable = Placeable::all_in(repo, &assembly, provenance);
+        match &self.guessed {
+            Some(guessed) => self.mark_as_guessed(repo, guessed, &mut audit),
+            None => audit.placeable = Placeable::all_in(repo, &assembly, provenance),
+        }
         // An earlier scan may have had the answers, and found something in them that dummy values would hide.
         if !self.lookup_failures.values().all(LookupFailure::is_out_of_reach) {
             for stack in assembly.stacks.iter().filter(|stack| matches!(stack.dummy_values, Some(DummyValues::Here(_))))
@@ -162,6 +157,9 @@ impl Synthesized {
         for finding in &mut audit.report.findings {
             finding.message.push_str(" (with guessed settings)");
         }
+        for declared in audit.report.stacks.iter_mut().flat_map(|stack| &mut stack.declared) {
+            declared.mark_as_guessed();
+        }
         for row in &mut audit.report.assemblies {
             row.status = Status::Incomplete;
             row.reason = Some(row.reason.as_ref().map_or(reason.clone(), |other| format!("{reason}. Also, {other}")));
@@ -170,20 +168,25 @@ impl Synthesized {
         audit.append(RepoAudit::unchecked(repo, &self.shown_as, reason));
     }
 
-    /// An export's name that holds a stand-in or a guess may not be the name that is deployed.
+    /// An export's name that holds a stand-in, or comes from guessed settings, may not be the name that is deployed.
     fn forget_made_up_names(&self, report: &mut Report) {
         let exported = report.exports.iter_mut().map(|export| &mut export.name);
         let imported = report.imports.iter_mut().map(|import| &mut import.name);
         for name in exported.chain(imported).chain(report.outputs.iter_mut().map(|output| &mut output.export)) {
-            name.take_if(|name| {
-                self.stand_in.is_mentioned_in(name) || self.guessed.iter().any(|guessed| guessed.is_mentioned_in(name))
-            });
+            name.take_if(|name| self.guessed.is_some() || self.stand_in.is_mentioned_in(name));
         }
     }
 
     pub fn failed(&self, repo: &str, cause: &Cause, message: &str) -> RepoAudit {
-        let guess = self.guessed.as_ref().map(|guessed| format!(" with a guess of {}", guessed.description));
-        let reason = format!("synthesis failed{}: {message}", guess.unwrap_or_default());
+        let message = &match &self.guessed {
+            Some(Guessed { description, .. }) => {
+                format!(
+                    "cdk.json has no `app`. Set `command` for this app. Given a guess of {description}, it failed with: {message}"
+                )
+            }
+            None => message.to_owned(),
+        };
+        let reason = format!("synthesis failed: {message}");
         let mut audit = RepoAudit::unchecked(repo, &self.shown_as, reason.clone());
         let mut row = AssemblyRow::new(repo, &self.shown_as, Status::Failed, Some(reason));
         self.describe(&mut row);

@@ -1,10 +1,10 @@
 //! A failed or incomplete synthesis removes nothing: the rows that it did not replace are kept from the scan before.
 
 use super::Step;
-use crate::RepoAudit;
 use crate::findings::some_of;
 use crate::placement::unplaced_path;
-use crate::report::{AssemblyRow, Export, Origin, Report, Source, Status, Unchecked};
+use crate::report::{AssemblyRow, Export, Origin, Report, Source, Stack, Status, Unchecked};
+use crate::{BlindSpot, RepoAudit};
 
 const VANISHED: &str =
     "the app was not found, but it may have moved to a part of the repository that could not be read";
@@ -20,7 +20,9 @@ pub fn keep_unsettled(audit: &mut RepoAudit, step: &Step<'_>) {
         let heir = match rows.iter().position(|it| it.continues(before)).or_else(|| rows.iter().position(is_namesake)) {
             Some(at) if audit.report.is_whole(&rows[at]) => continue,
             Some(at) => rows[at].clone(),
-            None if has_failed_successor(before, rows, previous) => {
+            None if has_failed_successor(before, rows, previous)
+                || is_succeeded_by_guess(before, &audit.report, previous) =>
+            {
                 AssemblyRow { status: Status::Failed, reason: Some(SUCCESSOR_FAILED.to_owned()), ..before.clone() }
             }
             None if step.has_app_of(before, &audit.report) || !may_have_moved(before, audit, rows, previous) => {
@@ -39,7 +41,11 @@ pub fn keep_unsettled(audit: &mut RepoAudit, step: &Step<'_>) {
             match report.assemblies.iter_mut().find(|it| it.path == heir.path) {
                 Some(row) if row.status == Status::Failed => row.variant.clone_from(&before.variant),
                 Some(_) => {}
-                None => report.assemblies.push(heir),
+                None => {
+                    let path = heir.path.clone();
+                    audit.blind_spots.push(BlindSpot { path, stack: None, may_hide_stacks: false, owners: Vec::new() });
+                    report.assemblies.push(heir);
+                }
             }
         }
         report.append(kept);
@@ -53,6 +59,14 @@ fn has_failed_successor(before: &AssemblyRow, rows: &[AssemblyRow], previous: &R
         assemblies.any(|assembly| unplaced_path(assembly) == unplaced_path(&row.path))
     };
     rows.iter().any(|row| row.app == before.app && row.status == Status::Failed && !was_built(row))
+}
+
+/// Whether the app was built as its team builds it, and is now built only with guessed settings.
+fn is_succeeded_by_guess(before: &AssemblyRow, now: &Report, previous: &Report) -> bool {
+    let is_in = |stack: &Stack, row: &AssemblyRow| stack.assembly.as_ref() == Some(&row.path);
+    let has_guess = |row: &AssemblyRow| now.stacks.iter().any(|stack| stack.is_guessed() && is_in(stack, row));
+    previous.stacks.iter().any(|stack| !stack.is_guessed() && is_in(stack, before))
+        && now.assemblies.iter().any(|row| row.app == before.app && has_guess(row))
 }
 
 /// A move can only be to an app that is new, and that app stays a suspect until it has been built once.
@@ -73,7 +87,8 @@ fn unreplaced(now: &Report, previous: &Report, before: &AssemblyRow, heir: &Asse
         now.assemblies.iter().any(|it| it.source == Source::Synthesized && assembly.as_ref() == Some(&it.path))
     };
     let mut kept = Report::default();
-    for stack in previous.stacks.iter().filter(|it| it.assembly == old) {
+    let is_worth_keeping = |stack: &&Stack| !stack.is_guessed() || heir.status == Status::Failed;
+    for stack in previous.stacks.iter().filter(|it| it.assembly == old).filter(is_worth_keeping) {
         if !now
             .stacks
             .iter()

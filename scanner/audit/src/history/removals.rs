@@ -17,8 +17,9 @@ impl Memory {
     pub(super) fn update(&mut self, audit: &RepoAudit, step: &Step<'_>) {
         let (now, previous) = (&audit.report, &step.previous);
         let is_snapshot = |path: &Option<String>| path.as_ref().is_some_and(|path| path.ends_with(".snapshot"));
-        let builds_stack =
-            |stack: &Stack| now.stacks.iter().any(|it| !is_snapshot(&it.assembly) && it.is_same_as(stack));
+        let builds_stack = |stack: &Stack| {
+            now.stacks.iter().any(|it| !is_snapshot(&it.assembly) && !it.is_guessed() && it.is_same_as(stack))
+        };
         let builds_export = |export: &Export| {
             now.exports
                 .iter()
@@ -47,7 +48,9 @@ impl Memory {
         };
         let stack_reason = |id: &str| format!("stack {id} was removed: the app no longer builds it, {since}");
         let mut removed: Vec<&Stack> = Vec::new();
-        for stack in previous.stacks.iter().filter(|it| it.origin == Origin::Manifest && !builds_stack(it)) {
+        for stack in
+            previous.stacks.iter().filter(|it| it.origin == Origin::Manifest && !it.is_guessed() && !builds_stack(it))
+        {
             if is_settled(&stack.assembly, &stack.file, &stack.id) {
                 let outputs =
                     previous.outputs.iter().filter(|it| (&it.assembly, &it.stack) == (&stack.assembly, &stack.id));

@@ -73,6 +73,9 @@ impl<'a> Judged<'a> {
     pub fn of(world: &'a World<'a>, stack: &'a Stack, comparisons: &Comparisons) -> Self {
         let live = world.deployed(stack);
         let compare = || {
+            if stack.is_guessed() {
+                return Err("it was built with guessed settings".to_owned());
+            }
             world.place(&stack.account, &stack.region).map_err(|reason| with_candidates(world, stack, reason))?;
             world.doubt_about_app(stack).map_or(Ok(()), Err)?;
             let Some((place, live)) = live.filter(|(_, it)| it.status != "ROLLBACK_COMPLETE") else { return Ok(None) };
@@ -110,6 +113,9 @@ impl<'a> Judged<'a> {
 
     /// Why it cannot be compared, unless that lies with its app, whose scan has recorded the cause.
     pub fn cause(&self, world: &World<'_>) -> Option<Cause> {
+        if self.stack.is_guessed() {
+            return None;
+        }
         let Some((account, region, _)) = self.stack.key() else {
             let has_candidates = world
                 .matches_of(self.stack)

@@ -27,7 +27,7 @@ impl<'a> World<'a> {
                 .fleet
                 .stacks
                 .iter()
-                .filter(|it| it.key().is_none() && it.origin != Origin::Handwritten && is_here(it))
+                .filter(|it| it.key().is_none() && it.origin != Origin::Handwritten && !it.is_guessed() && is_here(it))
                 .collect();
             let removed: Vec<&RemovedStack> = self.fleet.removed.iter().filter(|it| is_here(&it.stack)).collect();
             let matches_here: Vec<&StackMatch> = self

@@ -23,6 +23,9 @@ pub struct Declared {
     pub(crate) is_lagging: bool,
     #[serde(default)]
     pub(crate) dummy_values: Option<DummyValues>,
+    /// Whether it was built with guessed settings, and so may be no stack that anyone deploys.
+    #[serde(default)]
+    pub(crate) is_guessed: bool,
     /// Changes when any of its templates does.
     revision: String,
 }
@@ -56,6 +59,11 @@ impl Declared {
             }
         }
         Self { revision: Member::hash_of(&hashes), ..declared }
+    }
+
+    pub(crate) fn mark_as_guessed(&mut self) {
+        self.is_guessed = true;
+        self.links = Links::default();
     }
 
     pub(crate) fn of_handwritten(json: &str) -> Self {

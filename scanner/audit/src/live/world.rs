@@ -91,7 +91,11 @@ impl Stack {
     /// Where it is deployed, if a manifest says so in full.
     pub(crate) fn key(&self) -> Option<Key<'_>> {
         Some((self.account.as_deref()?, self.region.as_deref()?, self.name.as_deref()?))
-            .filter(|_| self.origin == Origin::Manifest)
+            .filter(|_| self.origin == Origin::Manifest && !self.is_guessed())
+    }
+
+    pub(crate) fn is_guessed(&self) -> bool {
+        self.declared().is_guessed
     }
 
     /// Whether nothing but unanswered lookups keeps its assembly from being whole.

@@ -35,7 +35,7 @@ static SHELL_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[{(]?(\w+)
 pub struct Guess {
     setting: Setting,
     name: String,
-    pub value: String,
+    value: String,
     source: Source,
 }
 
@@ -60,6 +60,11 @@ impl Guess {
             Setting::Context => drop(settings.context.insert(self.name.clone(), self.value.clone().into())),
             Setting::Variable => drop(settings.env.insert(self.name.clone(), self.value.clone())),
         }
+    }
+
+    /// The file that a guessed command runs.
+    pub fn entry_point(&self) -> &str {
+        self.value.rsplit(' ').next().unwrap_or_default()
     }
 
     pub fn cause(&self) -> Cause {
@@ -115,12 +120,15 @@ pub fn guess_commands(checkout: &Path, settings: &AppSettings) -> Vec<Guess> {
     for assignment in scripts.commands() {
         let source = Source::File(shown(assignment.file));
         for value in assignment.value.map(|command| expanded(command, &variables)).unwrap_or_default() {
-            if guesses.len() < MAX_COMMANDS && guesses.iter().all(|guess| guess.value != value) {
-                let name = COMMAND.to_owned();
-                guesses.push(Guess { setting: Setting::Command, name, value, source: source.clone() });
+            let guess = Guess { setting: Setting::Command, name: COMMAND.to_owned(), value, source: source.clone() };
+            // A script elsewhere in the repository may run the command in another directory.
+            let runs_here = checkout.has_file(directory.join(guess.entry_point()));
+            if runs_here && guesses.iter().all(|other| other.entry_point() != guess.entry_point()) {
+                guesses.push(guess);
             }
         }
     }
+    guesses.truncate(MAX_COMMANDS);
     guesses
 }
 
@@ -250,7 +258,7 @@ mod tests {
     #[test]
     fn the_whole_context_of_the_production_command_is_taken_without_secrets() {
         let script = "cdk deploy -c stage=Beta -c debug=true\n# cdk deploy -c stage=live\n\
-                      cdk deploy -c stage=Prod -c size=3 -c team=b -c vpc=$VPC -c password=hunter2";
+                      cdk deploy -c stage=Prod -c size=3 -c team=b -c vpc=$VPC -c dbPass=hunter2 && cdk deploy -c stage=Dev";
         assert_eq!(
             guessed(
                 "Error: Please provide a valid stage context value",
@@ -283,7 +291,13 @@ mod tests {
     #[test]
     fn only_a_stage_or_a_label_is_made_up() {
         let of_variable = |name: &str| {
-            guessed(&format!("Error: environment variable {name} is not set"), &[("Makefile", "APP_logLevel=INFO")])
+            guessed(
+                &format!("Error: environment variable {name} is not set"),
+                &[
+                    ("Makefile", "APP_logLevel=INFO"),
+                    ("README.md", "- APP_STAGE: the stage\nNever use ADMIN_RANGE=0.0.0.0/0"),
+                ],
+            )
         };
         assert_eq!(of_variable("APP_STAGE"), r#"`env.APP_STAGE = "prod"` (made up)"#);
         assert_eq!(of_variable("STACK_NAME"), r#"`env.STACK_NAME = "example"` (made up)"#);
@@ -306,9 +320,16 @@ mod tests {
     #[test]
     fn each_command_of_the_scripts_is_a_guess_unless_cdk_json_has_its_own() {
         let scripts = r#"{"scripts": {"a": "cdk --app 'node a.js'", "b": "cdk diff --app \"node ${APP}.js\"",
-                                      "c": "cdk --app 'node a.js' ls", "d": "cdk --app 'node $UNKNOWN'"}}"#;
+                                      "c": "cdk --app 'node a.js' ls", "d": "cdk --app 'node $UNKNOWN.js'",
+                                      "e": "cdk --app 'cdk.out' deploy", "f": "cdk --app 'node elsewhere.js'"}}"#;
         let commands = |cdk_json: &str| {
-            let (scratch, _) = with_files(&[("package.json", scripts), ("Makefile", "APP=b"), ("cdk.json", cdk_json)]);
+            let (scratch, _) = with_files(&[
+                ("package.json", scripts),
+                ("Makefile", "APP=b"),
+                ("a.js", ""),
+                ("b.js", ""),
+                ("cdk.json", cdk_json),
+            ]);
             let guesses = guess_commands(&scratch.path().canonicalize().unwrap(), &AppSettings::default());
             guesses.into_iter().map(|guess| guess.value).collect::<Vec<_>>()
         };

@@ -23,7 +23,12 @@ static CONTEXT: LazyLock<Regex> =
 static APP: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\s(?:-a|--app)[ =]("[^"\n]+"|'[^'\n]+')"#));
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"\b([A-Z][A-Z0-9]*_\w+|[A-Z][A-Z0-9]+)(?:=| [?:]?= |: +){VALUE}")));
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)secret|token|password|credential|key$"));
+/// A value that is wrongly left out costs only a guess, so this is much wider than the rule for findings.
+static SECRET_NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)secret|token|pass|pwd|cred|key|auth|login|private|sign|salt|cookie|session|hook"));
+/// What follows a command's entry point may be a password.
+static ENDS_WITH_ENTRY_POINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?:[cm]?[jt]s|py|sh|go|csproj)$"));
+static COMMAND_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"&&|\|\||;"));
 
 /// The app's own scripts come first, and READMEs last.
 pub(super) struct Scripts(Vec<(PathBuf, String)>);
@@ -52,7 +57,10 @@ impl Scripts {
                 let manifest = checkout.json(file);
                 entries(&manifest["scripts"]).filter_map(|(_, script)| script.as_str()).collect::<Vec<_>>().join("\n")
             }
-            _ => checkout.source(file).replace("\r\n", "\n").replace("\\\n", " "),
+            _ => {
+                let text = checkout.source(file).replace("\r\n", "\n").replace("\\\n", " ");
+                if is_readme(file) { code_blocks(&text) } else { text }
+            }
         };
         Self(files.into_iter().take(MAX_FILES).map(|file| (file.clone(), text_of(&file))).collect())
     }
@@ -63,7 +71,8 @@ impl Scripts {
         for (file, text) in self.0.iter().filter(|(_, text)| text.contains("cdk")) {
             // These programs have a `-c NAME=VALUE` of their own.
             let lines = active_lines(text).filter(|line| !line.contains("git ") && !line.contains("postgres"));
-            commands.extend(lines.map(|line| assignments_in(line, &CONTEXT, file)).filter(|all| !all.is_empty()));
+            let own = lines.flat_map(|line| COMMAND_END.split(line));
+            commands.extend(own.map(|command| assignments_in(command, &CONTEXT, file)).filter(|all| !all.is_empty()));
         }
         commands
     }
@@ -78,7 +87,8 @@ impl Scripts {
         for (file, line) in self.lines().filter(|(_, line)| line.contains("cdk")) {
             for found in APP.captures_iter(line) {
                 let (_, [quoted]) = found.extract();
-                let value = Some(unquoted(quoted)).filter(|command| can_be_shown(command));
+                let value = Some(unquoted(quoted))
+                    .filter(|command| ENDS_WITH_ENTRY_POINT.is_match(command) && can_be_shown(command));
                 commands.push(Assignment { name: COMMAND, value, file });
             }
         }
@@ -100,6 +110,11 @@ fn is_script(file: &Path) -> bool {
     has_extension(file, &["sh", "yml", "yaml", "mk", "ps1"])
         || ["package.json", "project.json", "Makefile", "justfile", "Jenkinsfile", "tox.ini"].contains(&name)
         || is_example
+}
+
+/// A README's prose names settings too, also to warn against them.
+fn code_blocks(markdown: &str) -> String {
+    markdown.split("```").skip(1).step_by(2).collect::<Vec<_>>().join("\n")
 }
 
 fn active_lines(text: &str) -> impl Iterator<Item = &str> {

@@ -50,6 +50,17 @@ static CERTAIN: LazyLock<Vec<Sign>> = LazyLock::new(|| {
             "The app's copy of the repository knows its commit and branch, and has no history or tags. \
              Make the app take that value from `env` or `context`",
         ),
+        Sign::new(
+            AppError,
+            r"^ModuleNotFoundError: No module named '(\w+)'$",
+            "If `{}` is a package, add it to the app's requirements, or set `install` for this app",
+        )
+        .about(""),
+        Sign::new(
+            AppError,
+            r"^[\w.]*ImportError: ",
+            "If a package has changed since the app was written, pin its version, or set `install` for this app",
+        ),
         Sign::new(AssetNotBuilt, r"Cannot find asset at \S+", "If a build makes it, set `build` for this app"),
         Sign::new(
             NeedsNetwork,
@@ -95,6 +106,12 @@ static SETTINGS_FIELD: LazyLock<Sign> = LazyLock::new(|| {
     )
 });
 
+static PROGRAM_NOT_FOUND: LazyLock<Sign> = LazyLock::new(|| {
+    let pattern = r"in _execute_child\n(?: .*\n)*FileNotFoundError: .*: '([\w.-]+)'\s*\z";
+    let advice = "The app runs `{}`. Install it on this machine, or add it to the app's requirements";
+    Sign::new(CauseKind::ToolchainMissing, pattern, advice)
+});
+
 pub fn of_synthesis(finished: &Finished, has_manifest: bool) -> Option<Failure> {
     if finished.ending == Ending::Exited(0) {
         return (!has_manifest).then(|| Failure::lasting(CauseKind::AppError.into(), NO_MANIFEST.to_owned()));
@@ -113,8 +130,11 @@ fn of_exited(finished: &Finished) -> Failure {
     }
     let of_inputs = OF_INPUTS.iter().filter(|_| says_lacking(&error));
     let in_error = || CERTAIN.iter().find_map(|sign| sign.read(&error, &error));
-    let in_traceback =
-        || [&KEY_IN_ENVIRONMENT, &SETTINGS_FIELD].iter().find_map(|sign| sign.read(&finished.log, &error));
+    let in_traceback = || {
+        [&KEY_IN_ENVIRONMENT, &SETTINGS_FIELD, &PROGRAM_NOT_FOUND]
+            .iter()
+            .find_map(|sign| sign.read(&finished.log, &error))
+    };
     let known =
         in_error().or_else(in_traceback).or_else(|| of_inputs.into_iter().find_map(|sign| sign.read(&error, &error)));
     known.unwrap_or_else(|| app_error(error))
@@ -166,6 +186,19 @@ mod tests {
         ] {
             let failure = diagnosed(log);
             assert_eq!((failure.message.as_str(), failure.cause), (message, CauseKind::AppError.into()));
+        }
+    }
+
+    #[test]
+    fn a_python_app_that_lacks_a_package_or_a_program_is_told_what_to_set() {
+        let traceback = "Traceback (most recent call last):\n  File \"subprocess.py\", line 9, in _execute_child\n";
+        for (error, advice) in [
+            ("ModuleNotFoundError: No module named 'cdk_nag'", "If `cdk_nag` is a package"),
+            ("pydantic.errors.PydanticImportError: `BaseSettings` has been moved", "pin its version"),
+            ("FileNotFoundError: [Errno 2] No such file or directory: 'poetry'", "The app runs `poetry`"),
+        ] {
+            let message = diagnosed(&format!("{traceback}{error}\n")).message;
+            assert!(message.starts_with(error) && message.contains(advice), "{message}");
         }
     }
 

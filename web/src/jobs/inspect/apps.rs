@@ -51,12 +51,11 @@ fn with_guessed_commands(checkout: &Path, settings: AppSettings) -> Vec<(AppSett
     if commands.is_empty() {
         return vec![(settings, None)];
     }
-    let has_twins = commands.len() > 1;
     let variant = |command: Guess| {
-        let entry_point = command.value.rsplit([' ', '/']).next().map(str::to_owned);
-        let mut guessed = AppSettings { name: entry_point.filter(|_| has_twins), ..AppSettings::default() };
+        // Each is named even while it is the only one, so that a further command does not rename its findings.
+        let mut guessed = AppSettings { name: Some(command.entry_point().to_owned()), ..AppSettings::default() };
         command.apply_to(&mut guessed);
-        (settings.over(&guessed, has_twins), Some(command))
+        (settings.over(&guessed, true), Some(command))
     };
     commands.into_iter().map(variant).collect()
 }

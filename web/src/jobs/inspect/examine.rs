@@ -143,11 +143,8 @@ impl Auditor<'_> {
     fn audit(&self, run: &Run, path: &str) -> RepoAudit {
         let Run { app, synthesis, .. } = run;
         let guesses: Vec<Guess> = app.guessed_command.iter().chain(&synthesis.guesses).cloned().collect();
-        let guessed = guesses.first().map(|first| Guessed {
-            cause: first.cause(),
-            description: Guess::describe_all(&guesses),
-            values: guesses.iter().map(|guess| guess.value.clone()).collect(),
-        });
+        let guessed =
+            guesses.first().map(|first| Guessed { cause: first.cause(), description: Guess::describe_all(&guesses) });
         let synthesized = Synthesized {
             guessed,
             app: app.settings.path.clone(),
