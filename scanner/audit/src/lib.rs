@@ -42,5 +42,5 @@ pub use owners::Ownership;
 pub use placement::Placement;
 pub use pushed::{audit_pushed, files_to_push};
 pub use repository::{BlindSpot, Options, RepoAudit, audit_repository, check_fleet, configured_placement};
-pub use secrets::{redact, redact_property};
+pub use secrets::{DigestKey, is_concealed, redact, redact_property, without_digests};
 pub use selection::{Selection, SelectionError};

@@ -10,8 +10,6 @@ use cdkfleet_audit::{AppCause, CauseKind};
 use chrono::{DateTime, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use serde_json::Value;
-
 use super::access::Caller;
 use super::error::{Error, Result};
 use crate::store::Role;
@@ -165,20 +163,6 @@ pub fn end_link(end: &End) -> Option<String> {
 /// A pattern that matches this stack id and no other.
 pub fn literally(id: &str) -> String {
     globset::escape(id)
-}
-
-/// One side of a difference.
-pub fn value(value: &Option<Value>) -> String {
-    const LONGEST: usize = 4000;
-    let mut text = match value {
-        Some(Value::String(text)) if !text.is_empty() => text.clone(),
-        Some(other) => format!("{other:#}"),
-        None => String::new(),
-    };
-    if text.len() > LONGEST {
-        text.replace_range(text.floor_char_boundary(LONGEST).., "…");
-    }
-    text
 }
 
 /// A state as people say it.

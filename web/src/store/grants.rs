@@ -22,7 +22,7 @@ impl Store {
         let (quoted, policy, schema): (String, String, String) = quoted.bind(role).fetch_one(&mut *transaction).await?;
         let mut sql = format!(
             "GRANT USAGE ON SCHEMA {schema}, graphile_worker TO {quoted};
-             GRANT SELECT ON sources, stack_matches, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
+             GRANT SELECT ON digest_key, sources, stack_matches, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
              GRANT SELECT, INSERT, UPDATE ON repositories TO {quoted};
              GRANT SELECT (hash), INSERT ON templates TO {quoted};
              GRANT SELECT, DELETE, INSERT (repo, app, id, location, question, key) ON lookups TO {quoted};

@@ -31,6 +31,7 @@ mod retention;
 pub mod rows;
 mod scans;
 mod schema;
+mod secrets;
 mod sessions;
 mod sources;
 mod tallies;
@@ -46,6 +47,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cdkfleet_audit::DigestKey;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
@@ -69,6 +71,7 @@ pub struct Store {
     /// For lists, so that no crowd of readers keeps a job waiting.
     readers: PgPool,
     database: Arc<Database>,
+    digest_key: DigestKey,
 }
 
 impl Database {
@@ -106,10 +109,9 @@ impl Database {
     pub async fn open(self) -> Result<Store> {
         let mut first = self.connect().await?;
         let (pool, readers) = (pools::general(&self.options), pools::for_lists(&self.options));
-        let store = Store { pool, readers, database: Arc::new(self) };
-        schema::bring_up_to_date(&mut first, &store.pool)
-            .await
-            .context("cannot bring the database's schema up to date")?;
+        schema::bring_up_to_date(&mut first, &pool).await.context("cannot bring the database's schema up to date")?;
+        let digest_key = secrets::digest_key(&mut first).await?;
+        let store = Store { pool, readers, database: Arc::new(self), digest_key };
         first.close().await?;
         // Finishes the work of a scan that was killed after it had recorded some repositories.
         store.judge_unjudged().await?;

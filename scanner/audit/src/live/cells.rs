@@ -198,7 +198,6 @@ impl<'a> Judged<'a> {
                     comparison.has_masked_text,
                     "AWS returns `?` for each character outside ASCII, so a change from one such character to another cannot be seen",
                 ),
-                (comparison.is_cut_short, "there are more differences than are listed"),
                 (world.is_audit_only(self.stack), "bundling was skipped, so a change to an asset cannot be seen"),
                 (
                     self.stack.lacks_only_answers() && !comparison.differences.is_empty(),

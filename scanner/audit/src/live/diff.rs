@@ -10,8 +10,8 @@ use super::{Lens, normal};
 
 use crate::secrets::Seal;
 
-/// More than this tell a reader nothing new.
-pub const MAX_DIFFERENCES: usize = 500;
+/// A resource or a value with more differences than this is one difference, which holds both sides whole.
+const MOST_DIFFERENCES_IN_ONE_VALUE: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Difference {
@@ -32,7 +32,7 @@ pub struct Difference {
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Comparison {
     pub differences: Vec<Difference>,
-    /// Whether there are more.
+    /// Always false: every difference is listed.
     pub is_cut_short: bool,
     /// Whether some text matched only because AWS returns `?` for characters outside ASCII.
     pub has_masked_text: bool,
@@ -75,7 +75,9 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn values(&mut self, left: Option<&Value>, right: Option<&Value>) {
-        let (none, is_section) = (Map::new(), self.path.len() == 1);
+        let none = Map::new();
+        let is_section = self.path.len() == 1;
+        let earlier = self.found.differences.len();
         match (left, right) {
             _ if left == right => {}
             (Some(Value::String(a)), Some(Value::String(b))) if self.lens.left(a) == self.lens.right(b) => {
@@ -85,17 +87,18 @@ impl Walk<'_> {
             (Some(Value::Object(a)), None) if is_section => self.objects(a, &none),
             (None, Some(Value::Object(b))) if is_section => self.objects(&none, b),
             (Some(Value::Array(a)), Some(Value::Array(b))) => self.arrays(a, b),
-            _ if self.found.differences.len() >= MAX_DIFFERENCES => self.found.is_cut_short = true,
-            _ => {
-                let difference = Difference {
-                    path: self.path.clone(),
-                    expected: left.cloned(),
-                    actual: right.cloned(),
-                    ..Difference::default()
-                };
-                self.found.differences.push(difference);
-            }
+            _ => self.add(left, right),
         }
+        if self.path.len() > 1 && self.found.differences.len() - earlier > MOST_DIFFERENCES_IN_ONE_VALUE {
+            self.found.differences.truncate(earlier);
+            self.add(left, right);
+        }
+    }
+
+    fn add(&mut self, left: Option<&Value>, right: Option<&Value>) {
+        let path = self.path.clone();
+        let difference = Difference { path, expected: left.cloned(), actual: right.cloned(), ..Difference::default() };
+        self.found.differences.push(difference);
     }
 
     fn objects(&mut self, left: &Map<String, Value>, right: &Map<String, Value>) {
@@ -175,6 +178,16 @@ mod tests {
             assert!(!places(code.clone(), deployed, &DEPLOYED).is_empty(), "{code}");
         }
         assert_eq!(places(json!([1, 9, 2, 3]), json!([1, 2, 3]), &DEPLOYED), ["R.P.1"]);
+    }
+
+    #[test]
+    fn no_difference_is_left_out() {
+        let numbers = |from: usize, count: usize| Value::from_iter(from..from + count);
+        assert_eq!(places(numbers(0, 526), numbers(1, 526), &DEPLOYED).len(), 526);
+        assert_eq!(places(numbers(0, 5000), numbers(1, 5000), &DEPLOYED), ["R.P"]);
+        let queues: Map<String, Value> = (0..1200).map(|at| (format!("Queue{at}"), json!({"Type": "A::B"}))).collect();
+        let added = compare(&json!({"Resources": queues}).to_string(), "{}", &DEPLOYED).unwrap();
+        assert_eq!(added.differences.len(), 1200);
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod graph;
 mod lens;
 pub(crate) mod links;
 pub(crate) mod normal;
+mod shown;
 mod tree;
 pub(crate) mod verdicts;
 pub(crate) mod world;

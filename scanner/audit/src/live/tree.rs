@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::diff::MAX_DIFFERENCES;
 use super::{Comparison, Difference};
 use crate::findings::fingerprint;
 
@@ -70,9 +69,7 @@ pub fn compare_trees(left: &[Member], right: &[Member], masks_assets: bool, know
         };
         let own = part.differences.iter().filter(|it| !is_address(it));
         whole.differences.extend(own.map(|it| Difference { nested: nested.clone(), ..it.clone() }));
-        whole.is_cut_short |= part.is_cut_short || whole.differences.len() > MAX_DIFFERENCES;
         whole.has_masked_text |= part.has_masked_text;
-        whole.differences.truncate(MAX_DIFFERENCES);
     }
     Some(whole)
 }

@@ -2,6 +2,7 @@
 //!
 //! More is hidden than is reported: whatever may be a secret is redacted, and only what nearly always is one is certain.
 
+mod digest;
 mod search;
 mod shapes;
 
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+pub use digest::{DigestKey, is_concealed, without_digests};
 pub(crate) use search::search;
 
 use crate::findings::fingerprint;
