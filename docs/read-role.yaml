@@ -56,6 +56,9 @@ Resources:
                   - cloudformation:ListStackResources
                   # DescribeStacks needs it when it is called without a name.
                   - cloudformation:ListStacks
+                  # These two say why a change set failed its validation or a hook.
+                  - cloudformation:DescribeEvents
+                  - cloudformation:ListHookResults
                 Resource: "*"
               - Effect: Deny
                 Action: [kms:Decrypt, s3:GetObject, s3:GetObjectVersion, dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:Scan]

@@ -71,6 +71,13 @@ if [ "$purpose" = test ]; then
       npm ci --ignore-scripts --no-audit --no-fund
       mkdir packed
       xargs npm pack --silent --pack-destination packed <packed.txt
+      # The tests check each call against the roles of these older bootstrap templates too.
+      mkdir bootstrap
+      while read -r version package; do
+        archive=$(npm pack --silent "$package")
+        tar -xzOf "$archive" package/lib/api/bootstrap/bootstrap-template.yaml >"bootstrap/$version.yaml"
+        rm "$archive"
+      done <bootstrap.txt
       python3 -m venv venv
       venv/bin/pip install --quiet -r requirements.txt
       venv/bin/pip download --quiet --dest wheels "$(grep aws-cdk-lib requirements.txt)" setuptools wheel

@@ -117,6 +117,9 @@ fn a_real_deploy_is_in_sync_and_each_change_gives_exactly_its_finding() {
         "a leftover adds nothing to the offline findings"
     );
     assert_eq!(row(&report["exports"], "name", "dead")["live"], "dead");
+    let mut written = aws.gateway.written();
+    written.dedup();
+    assert_eq!(written, ["DetectStackDrift"], "reading changes nothing");
 }
 
 fn browse(fleet: &Fleet) {

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::support::asking::{Answer, Question, ask, question};
 use crate::support::emulator::{Emulator, REGION, STAGING};
 use crate::support::gateway::{Call, Gateway};
+use crate::support::iam::Permission;
 use crate::support::lookups::{self, Console};
 use crate::support::*;
 
@@ -206,21 +207,9 @@ fn every_form_of_question_gets_the_answer_of_the_cli() {
 
     let calls = account.signed_calls();
     assert_botocore_signs_alike(&account.fleet, &calls);
-    let role = fs::read_to_string(project().join("docs/read-role.yaml")).unwrap();
-    let permissions: BTreeSet<String> = calls.iter().map(permission_for).collect();
-    assert_eq!(permissions.len(), 17, "{permissions:?}");
-    for permission in permissions {
-        assert_says(&role, &format!("- {permission}\n"));
-    }
-}
-
-fn permission_for(call: &Call) -> String {
-    match call.signing_scope()[3] {
-        "route53" if call.path.ends_with("hostedzonesbyname") => "route53:ListHostedZonesByName".to_owned(),
-        "route53" => "route53:GetHostedZone".to_owned(),
-        "cloudcontrolapi" => format!("cloudformation:{}", call.action),
-        service => format!("{service}:{}", call.action),
-    }
+    let permissions = calls.iter().flat_map(|call| Permission::needed_for(call, STAGING).unwrap());
+    let actions: BTreeSet<String> = permissions.map(|permission| permission.action).collect();
+    assert_eq!(actions.len(), 17, "the gateway has checked each against the roles: {actions:?}");
 }
 
 /// The emulator checks no signature, so AWS's library for Python signs each call again.

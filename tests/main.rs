@@ -37,6 +37,7 @@ mod placement;
 mod push;
 mod record;
 mod released_record;
+mod role_policies;
 mod rules;
 mod sandbox;
 mod sources;

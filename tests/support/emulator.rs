@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use super::gateway::Gateway;
 use super::{Fleet, Process, cdk, eventually, free_port, succeed, tools};
 
 pub const STAGING: &str = "111111111111";
@@ -9,6 +10,8 @@ pub const PROD: &str = "222222222222";
 pub const REGION: &str = "eu-west-1";
 
 pub struct Emulator {
+    /// The fleet's commands go through this, unless the test starts a gateway of its own.
+    pub gateway: Gateway,
     _process: Process,
     pub url: String,
 }
@@ -35,8 +38,7 @@ impl Emulator {
             .env("AWS_EC2_METADATA_DISABLED", "true");
         let process = Process(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         eventually("the emulator listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
-        fleet.env.push(("AWS_ENDPOINT_URL".to_owned(), url.clone()));
-        Self { _process: process, url }
+        Self { gateway: Gateway::start(fleet, &url), _process: process, url }
     }
 
     /// Runs the CLI in `directory` with the credentials of `account`.

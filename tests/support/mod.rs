@@ -7,6 +7,7 @@ pub mod deploying;
 pub mod emulator;
 pub mod gateway;
 pub mod git_servers;
+pub mod iam;
 pub mod lookups;
 pub mod postgres;
 pub mod scripted;
