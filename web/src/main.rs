@@ -3,6 +3,7 @@
 mod cli;
 mod client;
 mod config;
+mod edition;
 mod http;
 mod jobs;
 mod mcp;

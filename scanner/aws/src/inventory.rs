@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::{Stack, StackResourceSummary, TemplateStage};
-use cdkfleet_audit::live::{LiveExport, LiveStack, Outline, Snapshot};
+use cdkfleet_audit::live::{LiveExport, LiveStack, Outline, Snapshot, StackSettings};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::{Account, Aws, AwsError, detection};
@@ -109,7 +109,12 @@ pub(crate) fn describe(stack: Stack) -> LiveStack {
     let status = stack.stack_status().map(|it| it.as_str().to_owned()).unwrap_or_default();
     let time = stack.last_updated_time.or(stack.creation_time).map(|it| it.as_nanos());
     let outputs = || stack.outputs().iter().filter_map(|it| Some((it.output_key.clone()?, it)));
+    let tags = stack.tags().iter().filter_map(|tag| tag.key.clone().zip(tag.value.clone()));
+    let parameters = stack.parameters().iter();
+    let parameters =
+        parameters.filter_map(|parameter| parameter.parameter_key.clone().zip(parameter.parameter_value.clone()));
     LiveStack {
+        settings: Some(StackSettings::new(tags, parameters)),
         revision: format!("{status} {} {}", time.unwrap_or_default(), stack.change_set_id().unwrap_or_default()),
         // Values may be sensitive, and only the bootstrap's version is ever needed.
         outputs: outputs()

@@ -59,7 +59,14 @@ impl Scan {
         };
         let names: Vec<String> = repos.iter().map(|repo| repo.name.clone()).collect();
         failures.extend(
-            crate::jobs::scan_all(&context, repos, self.force, output::progress(names.len(), "repositories")).await?,
+            crate::jobs::scan_all(
+                &context,
+                repos,
+                self.force,
+                crate::store::FirstScans::Ignore,
+                output::progress(names.len(), "repositories"),
+            )
+            .await?,
         );
         worker::announce_now(&context).await?;
         // Without the configuration, this command cannot know how long things are meant to be kept.

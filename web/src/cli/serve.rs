@@ -43,12 +43,14 @@ impl Serve {
         let unset = context.config.integration_secrets().filter_map(|it| config::secret(it).err());
         unset.for_each(|cause| tracing::warn!("{cause}"));
         let Chosen { repos, failures } = fleet::named(&context, &actor(), &arguments).await?;
+        // These have yet to be scanned, which the verdicts on the others must allow for.
+        context.store.register(&actor(), "config", &context.config.repos().cloned().collect::<Vec<_>>()).await?;
         // Loading takes moments, so the first page shows its results. Cloning and synthesis show their progress instead.
         let (loaded, queued): (Vec<_>, Vec<_>) = repos.into_iter().partition(|repo| scan::only_loads(repo).is_some());
         let progress = output::progress(loaded.len(), "repositories");
         failures
             .iter()
-            .chain(&crate::jobs::scan_all(&context, loaded, false, progress).await?)
+            .chain(&crate::jobs::scan_all(&context, loaded, false, crate::store::FirstScans::Await, progress).await?)
             .for_each(|it| complain(it));
         context.store.request_scans(&actor(), &queued.into_iter().map(|it| it.name).collect::<Vec<_>>(), false).await?;
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Context;
-use crate::store::{Attempt, ChangeError, Finished, Location, Results};
+use crate::store::{Attempt, ChangeError, Finished, FirstScans, Location, Results};
 
 /// Whose assemblies these are.
 pub struct Label {
@@ -78,7 +78,7 @@ pub async fn receive(
     let results =
         Results { audit, commit: label.commit, pushed: Some((label.repo, actor.to_owned())), ..Results::default() };
     context.store.record_scans(vec![Finished::new(attempt, results)?], context.config.rule_set()).await?;
-    context.store.judge_fleet().await?;
+    context.store.judge_fleet(FirstScans::Await).await?;
     let report = context.store.report(Some(std::slice::from_ref(&name)), false).await?;
     Ok(Receipt {
         name,

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result};
+use cdkfleet_audit::report::printable;
 use cdkfleet_repos::{Failure, FailureKind, Observer, remove_tree};
 use chrono::Utc;
+use indicatif::ProgressBar;
 pub use inspect::only_loads;
 use tokio::task::spawn_blocking;
 
@@ -144,10 +146,22 @@ pub async fn forget(context: &Context, actor: &str, name: &str) -> Result<bool> 
     Ok(context.store.forget(actor, name).await?)
 }
 
+/// For a command, which may have no worker behind it. `judge_fleet` must follow.
+pub async fn build_for_new_places(context: &Arc<Context>, moved: Vec<String>, progress: &ProgressBar) -> Result<()> {
+    for name in moved {
+        let Some(repo) = context.store.source(&name).await? else { continue };
+        progress.set_message(printable(&format!("{name}: building it for where its stacks were found")));
+        if let Some(cause) = scan_if_able(context, repo).await? {
+            tracing::warn!("{}", printable(&format!("{name} must be scanned before it can be compared: {cause}")));
+        }
+    }
+    Ok(())
+}
+
 /// Scans a repository whose stacks have changed places, in a process that may lack what scan workers have.
 ///
 /// A scan that may have failed for that reason is therefore not recorded, and its cause is returned.
-pub async fn scan_if_able(context: &Arc<Context>, repo: Repo) -> Result<Option<String>> {
+async fn scan_if_able(context: &Arc<Context>, repo: Repo) -> Result<Option<String>> {
     let of_repo = Params::of(&[("repo", &repo.name)]);
     let prepared = prepare(context.clone(), repo, false, ScanProgress::new(|_| {})).await;
     let obstacle = match &prepared.found {

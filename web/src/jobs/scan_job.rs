@@ -13,6 +13,7 @@ use super::scan::{self, ScanProgress};
 use super::worker::Shift;
 use super::{Context, fleet};
 use crate::config::Repo;
+use crate::store::FirstScans;
 use crate::store::queue::SCAN_ATTEMPTS;
 
 /// A repository that takes its worker down would otherwise take every worker in turn.
@@ -81,7 +82,7 @@ impl Scan {
             }
         };
         let failure = scan::record(context, prepared).await?;
-        context.store.judge_fleet().await?;
+        context.store.judge_fleet(FirstScans::Await).await?;
         Ok(failure.filter(|it| it.kind == FailureKind::Transient).map(|it| it.cause))
     }
 }

@@ -11,10 +11,10 @@ use indicatif::ProgressBar;
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
 
-use super::scan::{Found, Prepared, ScanProgress, prepare, record};
+use super::scan::{Found, Prepared, ScanProgress, build_for_new_places, prepare, record};
 use super::{Context, webhooks};
 use crate::config::Repo;
-use crate::store::Finished;
+use crate::store::{Finished, FirstScans};
 
 const BATCH_REPOS: usize = 50;
 const BATCH_BYTES: usize = 16 << 20;
@@ -33,6 +33,7 @@ pub async fn scan_all(
     context: &Arc<Context>,
     repos: Vec<Repo>,
     force: bool,
+    first_scans: FirstScans,
     progress: ProgressBar,
 ) -> Result<Vec<String>> {
     context.store.note_scanning(&repos.iter().map(|it| it.name.clone()).collect::<Vec<_>>()).await?;
@@ -51,7 +52,11 @@ pub async fn scan_all(
         .chain(stream::iter(clones).map(&start).buffer_unordered(width));
     let (sender, receiver) = mpsc::channel(1);
     let ((), failures) = tokio::try_join!(gather(scans, sender), record_all(context, receiver, &progress))?;
-    context.store.judge_fleet().await?;
+    let moved = context.store.judge_fleet(first_scans).await?;
+    if !moved.is_empty() {
+        build_for_new_places(context, moved, &progress).await?;
+        context.store.judge_fleet(first_scans).await?;
+    }
     Ok(failures)
 }
 

@@ -127,12 +127,14 @@ async fn do_chores(context: Arc<Context>, announces: bool, stop: Stop) {
     let help_scans = move || async move {
         if context.reads_aws() {
             lookups::answer_for_others(context).await?;
-            Drift::follow_scans(context).await?;
         }
         Ok(())
     };
+    // A restricted scan worker cannot judge what it has recorded, and a change of configuration has no job.
+    let judge = move || async move { Ok(context.store.judge_changes().await.map(drop)?) };
     tokio::join!(
         repeat("answering lookups", Duration::from_secs(1), stop.clone(), help_scans),
+        repeat("judging changes", Duration::from_secs(1), stop.clone(), judge),
         repeat("removing old files", Duration::from_secs(3600), stop.clone(), || retention::expire_files(context)),
         repeat("queueing webhooks", Duration::from_secs(2), stop, announce),
     );

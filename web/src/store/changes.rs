@@ -12,6 +12,18 @@ pub async fn note_added(connection: &mut PgConnection, repos: &[String]) -> sqlx
     insert.bind(repos).execute(connection).await.map(drop)
 }
 
+/// For a name that now stands for another repository or branch, whose parts are not comparable with the earlier ones.
+pub async fn note_other_source(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
+    let insert = sqlx::query(
+        "WITH hidden AS (DELETE FROM hidden_parts WHERE repo = $1)
+        INSERT INTO changes (repo, kind, change, name, detail, owners, commit)
+        SELECT name, 'repository', 'changed', name, 'now read from ' || concat_ws(', branch ', location, scanned_branch),
+            array_remove(ARRAY[team], NULL), commit
+        FROM repositories WHERE name = $1",
+    );
+    insert.bind(repo).execute(connection).await.map(drop)
+}
+
 /// The inventory and the blind spots that a scan is about to replace, as JSON.
 #[derive(FromRow)]
 pub struct Before {

@@ -3,15 +3,17 @@
 use std::collections::{BTreeSet, HashSet};
 
 use cdkfleet_audit::live::{Cell, CellState, Fleet, Member, Verdict};
+use cdkfleet_audit::placement::StackMatch;
 use cdkfleet_audit::report::{Origin, Unchecked};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection};
 
 use super::copy::{Rows, copy};
 use super::findings::{self, Scope, Seen};
+use super::judging::Notes;
 use super::report::rows_where;
 use super::totals::refresh_totals;
-use super::{Store, fleet, json, templates};
+use super::{Store, fleet, json, placement, templates};
 
 const OF_BRANCHES: &str =
     "$1::text[] IS NULL AND repo IN (SELECT name FROM repositories WHERE pushed_for IS NULL AND NOT is_environment)";
@@ -47,7 +49,11 @@ impl Store {
         let placeable =
             "(SELECT placeable.*, spec -> 'accounts' AS accounts FROM placeable LEFT JOIN sources ON name = repo)";
         let answers = "(SELECT repo, app, id, key, shown, answer AS value FROM lookups WHERE answer IS NOT NULL)";
+        // A leftover that has been deleted is still evidence of whose its stack was.
+        let leftovers = "(SELECT repo, file, stack FROM findings WHERE rule = 'leftover-template' AND state = ANY($1))";
+        let any_state = ["open", "unconfirmed", "fixed"].map(str::to_owned);
         Ok(Fleet {
+            leftovers: rows_where(snapshot, leftovers, "true ORDER BY repo, file", Some(&any_state)).await?,
             placeable: rows_where(snapshot, placeable, &deployable, None).await?,
             matches: rows_where(snapshot, "stack_matches", OF_BRANCHES, None).await?,
             answers: rows_where(snapshot, answers, &format!("{OF_BRANCHES} ORDER BY id"), None).await?,
@@ -61,10 +67,17 @@ impl Store {
         })
     }
 
-    /// Replaces the verdict of the pass before, wholly or not at all.
-    pub async fn record_drift(&self, verdict: &Verdict) -> sqlx::Result<()> {
+    /// Replaces the verdict before, wholly or not at all.
+    pub(super) async fn record_drift(
+        &self,
+        verdict: &Verdict,
+        matches: &[StackMatch],
+        notes: &Notes,
+    ) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
         fleet::hold_off_scans(&mut transaction).await?;
+        notes.clear(&mut transaction).await?;
+        placement::save_matches(&mut transaction, matches).await?;
         sqlx::raw_sql(
             "DELETE FROM unchecked WHERE seq < 0 OR starts_with(repo, 'aws:');
              DELETE FROM exports WHERE origin = 'deployed';
@@ -111,8 +124,7 @@ impl Store {
             verdict.findings.iter().map(|it| it.repo.clone()).chain(closed).chain(recounted).chain(moved).collect();
         refresh_totals(&mut transaction, &affected).await?;
         templates::remove_unused(&mut transaction).await?;
-        transaction.commit().await?;
-        self.judge_fleet().await
+        transaction.commit().await
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use cdkfleet_audit::live::{Environment, Snapshot};
 use sqlx::types::Json;
 
-use super::{Store, fleet, json, templates};
+use super::{Store, fleet, json, judging, templates};
 
 impl Store {
     pub async fn snapshot(&self, account: &str, region: &str) -> sqlx::Result<Snapshot> {
@@ -40,6 +40,7 @@ impl Store {
                  (excluded.name, excluded.snapshot, excluded.failure, now(), coalesce(excluded.read_at, environments.read_at))",
         );
         upsert.bind(environment.holder()).bind(json::encode(environment)?).execute(&mut *transaction).await?;
+        judging::note_changes(&mut transaction, &[environment.holder()]).await?;
         transaction.commit().await
     }
 

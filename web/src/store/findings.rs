@@ -82,7 +82,7 @@ pub(super) const AS_OF_NOW: &str =
     CASE WHEN source_url IS NOT NULL THEN replace(source_url, '{commit}', coalesce(
         last_commit,
         (SELECT last_whole FROM syntheses WHERE (repo, assembly) = (t.repo, t.assembly) AND failure IS NOT NULL),
-        (SELECT commit FROM repositories WHERE name = t.repo))) END AS source_url";
+        (SELECT commit FROM repositories WHERE name = t.repo), 'HEAD')) END AS source_url";
 
 fn drifted_properties(finding: &Finding) -> Option<Vec<String>> {
     let differences = finding.live.as_ref().filter(|_| finding.rule == "resource-drift")?.differences.iter();
@@ -148,7 +148,9 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &[
     // Other findings were last seen when their repository was last scanned, which needs no write.
     if matches!(scope, Scope::Drift { .. }) {
         let update = sqlx::query(
-            "UPDATE findings SET last_seen = now() WHERE (repo, identity) IN (SELECT * FROM unnest($1::text[], $2::text[]))",
+            "UPDATE findings f SET last_seen = greatest(read_at, first_seen, reopened_at) FROM environments e
+             WHERE (repo, identity) IN (SELECT * FROM unnest($1::text[], $2::text[]))
+                 AND (e.account, e.region) = (f.account, f.region) AND last_seen IS DISTINCT FROM greatest(read_at, first_seen, reopened_at)",
         );
         update.bind(&repos).bind(&identities).execute(&mut *connection).await?;
     }
@@ -166,6 +168,9 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &[
                     CASE WHEN r.name = ANY($3) THEN r.previous_commit ELSE r.commit END) AS commit
              FROM findings f JOIN repositories r ON r.name = f.repo
              WHERE f.source = $1 AND {within} AND f.state IN ('open', 'unconfirmed')
+               -- A verdict about AWS is worked out before the lock is taken, so a scan may have overtaken it.
+               AND NOT (f.source = 'drift' AND EXISTS (
+                    SELECT FROM unjudged_changes c WHERE c.repo IN (f.repo, f.rests_on ->> 'repo')))
                AND NOT EXISTS (
                     SELECT FROM unnest($4::text[], $5::text[]) seen (repo, identity)
                     WHERE (seen.repo, seen.identity) = (f.repo, f.identity))

@@ -1,9 +1,9 @@
 //! Judges the rules that span repositories over everything recorded, one export name at a time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
-use cdkfleet_audit::report::{Export, Import};
-use cdkfleet_audit::rules::judge_references;
+use cdkfleet_audit::report::{Export, Finding, Import};
+use cdkfleet_audit::rules::{claims_absence, judge_references};
 use sqlx::PgConnection;
 
 use super::Store;
@@ -34,16 +34,21 @@ pub(super) async fn queue_names(connection: &mut PgConnection, repos: &[String])
     insert.bind(repos).execute(connection).await.map(drop)
 }
 
-impl Store {
-    pub(super) async fn judge_unjudged(&self) -> sqlx::Result<()> {
-        let is_due = sqlx::query_scalar("SELECT EXISTS (SELECT FROM unjudged_names)").fetch_one(&self.pool).await?;
-        if is_due { self.judge_fleet().await } else { Ok(()) }
-    }
+/// What to do while a repository has never been scanned, and so may yet turn out to export any name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FirstScans {
+    /// Open no finding that says that nothing exports a name, and add nothing to the trend.
+    Await,
+    /// For a command, which scans all that it is going to and then reports.
+    Ignore,
+}
 
+impl Store {
     /// Judges the names that scans have touched since the last time, and notes the new totals.
-    pub async fn judge_fleet(&self) -> sqlx::Result<()> {
+    pub(super) async fn judge_names(&self, first_scans: FirstScans) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
         hold_off_scans(&mut transaction).await?;
+        let is_waiting = first_scans == FirstScans::Await && has_unscanned_source(&mut transaction).await?;
         let (names, rescanned): (Option<Vec<String>>, Option<Vec<String>>) = sqlx::query_as(
             "WITH due AS (DELETE FROM unjudged_names RETURNING *)
              SELECT array_agg(DISTINCT name), array_agg(DISTINCT repo) FROM due",
@@ -54,13 +59,37 @@ impl Store {
         if let Some((names, rescanned)) = names.zip(rescanned) {
             let exports: Vec<Export> = rows_where(&mut transaction, "exports", "name = ANY($1)", Some(&names)).await?;
             let imports: Vec<Import> = rows_where(&mut transaction, "imports", "name = ANY($1)", Some(&names)).await?;
-            let found = judge_references(&exports, &imports);
+            let mut found = judge_references(&exports, &imports);
+            if is_waiting {
+                postpone_claims_of_absence(&mut transaction, &mut found).await?;
+            }
             let scope = Scope::Names { names: &names, rescanned: &rescanned };
             let closed = findings::reconcile(&mut transaction, scope, &[&Seen::new(&found)?]).await?;
             let affected: BTreeSet<String> = found.into_iter().map(|finding| finding.repo).chain(closed).collect();
             refresh_totals(&mut transaction, &Vec::from_iter(affected)).await?;
         }
-        note_trend(&mut transaction).await?;
+        if !is_waiting {
+            note_trend(&mut transaction).await?;
+        }
         transaction.commit().await
     }
+}
+
+async fn has_unscanned_source(connection: &mut PgConnection) -> sqlx::Result<bool> {
+    let query =
+        "SELECT EXISTS (SELECT FROM repositories JOIN sources USING (name) WHERE digest IS NULL AND failure IS NULL)";
+    sqlx::query_scalar(query).fetch_one(connection).await
+}
+
+/// Takes out the new findings that rest on nothing exporting a name, and marks their names to be judged again.
+async fn postpone_claims_of_absence(connection: &mut PgConnection, found: &mut Vec<Finding>) -> sqlx::Result<()> {
+    let query = sqlx::query_as("SELECT repo, identity FROM findings WHERE source = 'references' AND state <> 'fixed'");
+    let known: HashSet<(String, String)> = query.fetch_all(&mut *connection).await?.into_iter().collect();
+    let is_premature = |finding: &mut Finding| {
+        claims_absence(finding) && !known.contains(&(finding.repo.clone(), finding.fingerprint.clone()))
+    };
+    let postponed = found.extract_if(.., is_premature).map(|finding| (finding.repo, finding.export));
+    let (repos, names): (Vec<String>, Vec<Option<String>>) = postponed.unzip();
+    let insert = sqlx::query("INSERT INTO unjudged_names SELECT * FROM unnest($1::text[], $2::text[])");
+    insert.bind(repos).bind(names).execute(connection).await.map(drop)
 }

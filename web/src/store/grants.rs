@@ -4,7 +4,7 @@ use sqlx::AssertSqlSafe;
 
 use super::{Store, audit_log};
 
-const WRITTEN_BY_SCANS: &str = "scans, findings, changes, hidden_parts, finding_counts, unjudged_names, memories, syntheses, scan_progress, shares, tallies";
+const WRITTEN_BY_SCANS: &str = "scans, findings, changes, hidden_parts, finding_counts, unjudged_names, unjudged_changes, memories, syntheses, scan_progress, shares, tallies";
 /// Each table of the queue, and the rows of it that the role may touch.
 const QUEUE: [(&str, &str); 5] = [
     ("tasks", "identifier = 'scan'"),

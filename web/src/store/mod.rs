@@ -18,6 +18,7 @@ mod grants;
 mod history;
 mod inventory;
 mod json;
+pub mod judging;
 pub mod lists;
 pub mod lookups;
 mod overview;
@@ -52,6 +53,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 
 pub use filters::moment;
+pub use fleet::FirstScans;
 pub use overview::{Counts, Overview, TrendPoint};
 pub use scans::{Attempt, Finished, Location, Results};
 pub use sessions::Identity;
@@ -113,8 +115,7 @@ impl Database {
         let digest_key = secrets::digest_key(&mut first).await?;
         let store = Store { pool, readers, database: Arc::new(self), digest_key };
         first.close().await?;
-        // Finishes the work of a scan that was killed after it had recorded some repositories.
-        store.judge_unjudged().await?;
+        store.catch_up().await?;
         Ok(store)
     }
 

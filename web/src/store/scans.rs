@@ -1,7 +1,6 @@
 //! Writes the outcome of scans.
 
 use cdkfleet_audit::RepoAudit;
-use cdkfleet_audit::live::Verdict;
 use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{FromRow, PgConnection};
@@ -12,7 +11,7 @@ use super::rows::SynthesisRow;
 use super::sources::RETIRED;
 use super::totals::refresh_totals;
 use super::users::{ChangeError, refuse_unless};
-use super::{Store, audit_log, changes, fleet, history, json, templates};
+use super::{FirstScans, Store, audit_log, changes, fleet, history, json, judging, templates};
 use crate::config::{Repo, RuleSet};
 
 const NO_CONFIGURATION: &str = "it was last scanned with the Guard rules, accounts or [checks] of a configuration, and \
@@ -41,6 +40,8 @@ pub struct Attempt {
 pub struct Results {
     pub audit: RepoAudit,
     pub commit: Option<String>,
+    /// None for a tag or a bare commit.
+    pub branch: Option<String>,
     /// None if a scan of the same commit and settings might find something else.
     pub inputs: Option<String>,
     /// The directory of every app.
@@ -69,16 +70,22 @@ impl Finished {
         self.inventory.bytes() + self.results.audit.templates.values().map(|it| it.len()).sum::<usize>()
     }
 
+    /// Whether the name now stands for another repository or branch, whose stacks were never this one's to remove.
+    fn is_of_other_source(&self, previous: &Previous) -> bool {
+        let branches = previous.scanned_branch.as_ref().zip(self.results.branch.as_ref());
+        previous.scanned_location.as_ref().is_some_and(|before| *before != self.attempt.repository.location)
+            || branches.is_some_and(|(before, now)| before != now)
+    }
+
     /// Makes way for the new rows, after taking from the old ones what only history knows.
     async fn succeed(&mut self, connection: &mut PgConnection, previous: &Previous) -> sqlx::Result<()> {
-        let (Location { name, location }, results) = (&self.attempt.repository, &mut self.results);
-        if results.pushed.is_none() && (previous.digest.is_some() || !results.syntheses.is_empty()) {
-            // The name may now stand for another repository, whose stacks were never this one's to remove.
-            if previous.scanned_location.as_ref() != Some(location) {
+        let name = &self.attempt.repository.name;
+        if previous.digest.is_some() || !self.results.syntheses.is_empty() {
+            if self.is_of_other_source(previous) {
                 inventory::clear(connection, name).await?;
             }
-            history::continue_history(connection, name, previous.commit.as_deref(), results).await?;
-            self.inventory = Inventory::of(name, &mut results.audit)?;
+            history::continue_history(connection, name, previous.commit.as_deref(), &mut self.results).await?;
+            self.inventory = Inventory::of(name, &mut self.results.audit)?;
         }
         if previous.digest.is_some() { inventory::clear(connection, name).await } else { Ok(()) }
     }
@@ -87,6 +94,14 @@ impl Finished {
 impl Store {
     pub async fn locations(&self) -> sqlx::Result<Vec<Location>> {
         sqlx::query_as("SELECT name, location FROM repositories").fetch_all(&self.pool).await
+    }
+
+    /// Whether an app of the repository was last synthesized although it has an assembly on disk.
+    pub async fn prefers_synthesis(&self, repo: &str) -> sqlx::Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM assemblies WHERE repo = $1 AND app IS NOT NULL GROUP BY app HAVING count(DISTINCT source) > 1)",
+        );
+        query.bind(repo).fetch_one(&self.pool).await
     }
 
     /// The hash of what the repository's results were made from, if they need not be made again.
@@ -117,6 +132,7 @@ impl Store {
             }
             affected.extend((is_changed(both) || previous.failure.is_some()).then(|| repo.clone()));
         }
+        judging::note_changes(&mut transaction, &affected).await?;
         refresh_totals(&mut transaction, &affected).await?;
         Ok(transaction.commit().await?)
     }
@@ -134,6 +150,7 @@ impl Store {
         );
         let update = update.bind(&attempt.repository.name).bind(attempt.started_at).bind(inputs);
         let recovered: Vec<String> = update.fetch_all(&mut *transaction).await?;
+        judging::note_changes(&mut transaction, &recovered).await?;
         refresh_totals(&mut transaction, &recovered).await?;
         transaction.commit().await
     }
@@ -159,6 +176,9 @@ impl Store {
         .bind(aftermath)
         .execute(&mut *transaction)
         .await?;
+        if previous.failure.is_none() {
+            judging::note_changes(&mut transaction, std::slice::from_ref(repo)).await?;
+        }
         refresh_totals(&mut transaction, std::slice::from_ref(repo)).await?;
         transaction.commit().await
     }
@@ -182,12 +202,9 @@ impl Store {
         if deleted.rows_affected() > 0 {
             audit_log::append(&mut transaction, actor, "repo.forget", repo, "").await?;
         }
+        judging::note_changes(&mut transaction, &[repo.to_owned()]).await?;
         transaction.commit().await?;
-        // With nothing to compare with, no later pass would replace the last one's verdict.
-        if repo.starts_with("aws:") && !self.has_environments().await? {
-            self.record_drift(&Verdict::default()).await?;
-        }
-        self.judge_fleet().await?;
+        self.judge_fleet(FirstScans::Await).await?;
         Ok(deleted.rows_affected() > 0)
     }
 }
@@ -196,6 +213,7 @@ impl Store {
 struct Previous {
     digest: Option<String>,
     scanned_location: Option<String>,
+    scanned_branch: Option<String>,
     commit: Option<String>,
     failure: Option<String>,
     has_own_rules: bool,
@@ -215,7 +233,7 @@ async fn begin_scans(connection: &mut PgConnection, attempts: &[&Attempt]) -> sq
     upsert.bind(&names).bind(locations).execute(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
     let query = sqlx::query_as(
-        "SELECT digest, commit, failure, scanned_location, has_own_rules, coalesce((
+        "SELECT digest, commit, failure, scanned_location, scanned_branch, has_own_rules, coalesce((
             SELECT started_at > started AND started_at <= $3 FROM scans
             WHERE repo = name AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1), false)
             OR (failure IS NOT DISTINCT FROM $4 AND name NOT IN (SELECT name FROM sources)) AS is_overtaken
@@ -241,17 +259,18 @@ async fn note_successes(
         json!({
             "name": attempt.repository.name, "started": attempt.started_at, "digest": digest,
             "outcome": if previous.digest.as_ref() == Some(digest) { "unchanged" } else { "changed" },
-            "commit": results.commit, "inputs": results.inputs, "pushed_for": pushed_for, "pushed_by": pushed_by,
+            "commit": results.commit, "branch": results.branch,
+            "inputs": results.inputs, "pushed_for": pushed_for, "pushed_by": pushed_by,
         })
     };
     let update = sqlx::query(
         "WITH given AS (SELECT * FROM jsonb_to_recordset($1::jsonb) AS given (name text, started timestamptz,
-                digest text, outcome text, commit text, inputs text, pushed_for text, pushed_by text)),
+                digest text, outcome text, commit text, branch text, inputs text, pushed_for text, pushed_by text)),
             failure AS (DELETE FROM unchecked WHERE seq = 0 AND repo = ANY(ARRAY(SELECT name FROM given)))
         UPDATE repositories r SET
             (digest, commit, inputs, pushed_for, pushed_by) = (g.digest, g.commit, g.inputs, g.pushed_for, g.pushed_by),
             previous_commit = r.commit, previous_scan_at = scanned_at, scanned_at = now(), failure = NULL,
-            scanned_location = location, has_own_rules = $2
+            scanned_location = location, scanned_branch = g.branch, has_own_rules = $2
         FROM given g WHERE r.name = g.name RETURNING note_scan(g.name, started, outcome, g.commit, NULL)",
     );
     let given = json::encode(&scans.iter().map(row).collect::<Vec<_>>())?;
@@ -266,6 +285,7 @@ async fn replace_rows(connection: &mut PgConnection, mut changed: Vec<&mut (Fini
     for (scan, previous) in changed.iter_mut().map(|it| &mut **it) {
         let name = scan.attempt.repository.name.clone();
         match previous.digest {
+            Some(_) if scan.is_of_other_source(previous) => changes::note_other_source(connection, &name).await?,
             Some(_) => befores.push(changes::Before::of(connection, &name).await?),
             None => first_timers.push(name.clone()),
         }

@@ -3,7 +3,7 @@
 use sqlx::types::Json;
 
 use super::totals::refresh_totals;
-use super::{Store, audit_log, json, tallies};
+use super::{Store, audit_log, json, judging, tallies};
 use crate::config::Repo;
 
 pub(super) const RETIRED: &str =
@@ -48,6 +48,7 @@ impl Store {
         let upsert = upsert.bind(origin).bind(json::encode(&repos)?).bind(locations).bind(actor);
         let due: Vec<(String, bool)> = upsert.fetch_all(&mut *transaction).await?;
         let named = |was_known: bool| Vec::from_iter(due.iter().filter(|it| it.1 == was_known).map(|it| it.0.clone()));
+        judging::note_changes(&mut transaction, &[named(false), named(true)].concat()).await?;
         tallies::refresh(&mut transaction, &named(false)).await?;
         // The team may have changed.
         refresh_totals(&mut transaction, &named(true)).await?;
@@ -69,6 +70,7 @@ impl Store {
         for name in &retired {
             audit_log::append(&mut transaction, actor, "repo.retire", name, "").await?;
         }
+        judging::note_changes(&mut transaction, &retired).await?;
         refresh_totals(&mut transaction, &retired).await?;
         transaction.commit().await
     }
@@ -79,7 +81,9 @@ impl Store {
             "WITH failed AS (DELETE FROM repositories WHERE name = $1) DELETE FROM unchecked WHERE repo = $1",
         );
         let mut transaction = self.pool.begin().await?;
-        delete.bind(label).execute(&mut *transaction).await?;
+        if delete.bind(label).execute(&mut *transaction).await?.rows_affected() > 0 {
+            judging::note_changes(&mut transaction, &[label.to_owned()]).await?;
+        }
         tallies::refresh(&mut transaction, &[label.to_owned()]).await?;
         transaction.commit().await?;
         self.reset_timer(label).await

@@ -1,8 +1,8 @@
 //! Templates by their hash, and what comparing two of them gave.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use cdkfleet_audit::live::{Comparison, Member, Pair};
+use cdkfleet_audit::live::{Comparison, Comparisons, Member, Pair};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
@@ -39,11 +39,13 @@ pub async fn remove_unused(connection: &mut PgConnection) -> sqlx::Result<()> {
                        UNION SELECT jsonb_path_query(snapshot, '$.stacks[*].outline.hash') #>> '{}' FROM environments)
          DELETE FROM templates t WHERE added_at < now() - interval '1 day' AND NOT EXISTS (SELECT FROM used WHERE hash = t.hash)",
     );
-    delete.execute(connection).await.map(drop)
+    delete.execute(&mut *connection).await?;
+    let outdated = sqlx::query("DELETE FROM comparisons WHERE NOT starts_with(method, $1)");
+    outdated.bind(crate::edition::RULES).execute(connection).await.map(drop)
 }
 
 fn method(pair: &Pair) -> String {
-    format!("{} {}", env!("CARGO_PKG_VERSION"), pair.masks_assets)
+    format!("{} {}", crate::edition::RULES, pair.masks_assets)
 }
 
 impl Store {
@@ -67,16 +69,21 @@ impl Store {
         query.bind(&pair.left).bind(&pair.right).fetch_optional(&self.pool).await
     }
 
-    pub async fn comparison(&self, pair: &Pair) -> sqlx::Result<Option<Comparison>> {
-        let query =
-            sqlx::query_scalar("SELECT comparison FROM comparisons WHERE (code, deployed, method) = ($1, $2, $3)");
-        Ok(query
-            .bind(&pair.left)
-            .bind(&pair.right)
-            .bind(method(pair))
-            .fetch_optional(&self.pool)
-            .await?
-            .map(|Json(it)| it))
+    /// Those of `pairs` that have been compared by these rules.
+    pub async fn comparisons(&self, pairs: &BTreeSet<Pair>) -> sqlx::Result<Comparisons> {
+        let pairs: Vec<&Pair> = pairs.iter().collect();
+        let query = sqlx::query_as(
+            "SELECT position, comparison
+             FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS given (code, deployed, method, position)
+             JOIN comparisons USING (code, deployed, method)",
+        );
+        let rows: Vec<(i64, Json<Comparison>)> = query
+            .bind(pairs.iter().map(|pair| &*pair.left).collect::<Vec<_>>())
+            .bind(pairs.iter().map(|pair| &*pair.right).collect::<Vec<_>>())
+            .bind(pairs.iter().map(|pair| method(pair)).collect::<Vec<_>>())
+            .fetch_all(&self.pool)
+            .await?;
+        Ok(rows.into_iter().map(|(position, Json(found))| (pairs[position as usize - 1].clone(), found)).collect())
     }
 
     pub async fn save_comparison(&self, pair: &Pair, comparison: &Comparison) -> sqlx::Result<()> {

@@ -58,7 +58,7 @@ impl RepoAudit {
         carry::keep_unsettled(self, step);
         supersede_committed(self);
         memory.update(self, step);
-        memory.show_in(&mut self.report);
+        memory.show_in(self);
     }
 }
 

@@ -16,7 +16,6 @@ pub struct Memory {
 impl Memory {
     pub(super) fn update(&mut self, audit: &RepoAudit, step: &Step<'_>) {
         let (now, previous) = (&audit.report, &step.previous);
-        let is_snapshot = |path: &Option<String>| path.as_ref().is_some_and(|path| path.ends_with(".snapshot"));
         let builds_stack = |stack: &Stack| {
             now.stacks.iter().any(|it| !is_snapshot(&it.assembly) && !it.is_guessed() && it.is_same_as(stack))
         };
@@ -39,8 +38,8 @@ impl Memory {
                 && !is_snapshot(assembly)
                 && !audit.blind_spots.iter().any(|spot| spot.covers(file, stack))
         };
-        self.stacks.retain(|(removed, _)| !builds_stack(&removed.stack));
-        self.exports.retain(|export| !builds_export(export));
+        self.forget_what_is_built(now);
+        self.remember_leftovers(previous, now);
 
         let since = match step.commit.filter(|&commit| step.previous_commit != Some(commit)) {
             Some(commit) => format!("as of commit {}", commit.get(..12).unwrap_or(commit)),
@@ -81,8 +80,35 @@ impl Memory {
         }
     }
 
-    /// Adds the stale rows, except where a leftover on disk already gives the same one.
-    pub(super) fn show_in(&self, report: &mut Report) {
+    /// A template that no manifest accounts for may be a leftover, so it does not show that anything is built again.
+    fn forget_what_is_built(&mut self, now: &Report) {
+        let counts = |origin: Origin, assembly: &Option<String>| {
+            !origin.is_gone() && origin != Origin::Unverified && !is_snapshot(assembly)
+        };
+        let stacks = now.stacks.iter().filter(|stack| counts(stack.origin, &stack.assembly) && !stack.is_guessed());
+        self.stacks.retain(|(removed, _)| !stacks.clone().any(|stack| stack.is_same_as(&removed.stack)));
+        let exports = now.exports.iter().filter(|export| counts(export.by.origin, &export.by.assembly));
+        self.exports.retain(|remembered| !exports.clone().any(|export| export.is_same_as(remembered)));
+    }
+
+    /// Deleting a leftover does not bring back what it exported, so whoever imports that still has to be told.
+    fn remember_leftovers(&mut self, previous: &Report, now: &Report) {
+        let is_of_leftover =
+            |export: &&Export| export.by.origin == Origin::Leftover && !is_snapshot(&export.by.assembly);
+        for export in previous.exports.iter().filter(is_of_leftover).filter(|export| export.name.is_some()) {
+            let is_built = |other: &Export| {
+                matches!(other.by.origin, Origin::Manifest | Origin::Pushed) && other.is_same_as(export)
+            };
+            if !now.exports.iter().any(is_built) && !self.exports.iter().any(|known| known.is_twin_of(export)) {
+                self.exports
+                    .push(Export { by: Party { line: None, evidence: None, ..export.by.clone() }, ..export.clone() });
+            }
+        }
+    }
+
+    /// Adds the stale rows, except where a file on disk already gives the same one.
+    pub(super) fn show_in(&self, audit: &mut RepoAudit) {
+        let RepoAudit { report, blind_spots, .. } = audit;
         for (removed, outputs) in &self.stacks {
             report.removed.push(removed.clone());
             if !outputs.iter().any(|output| report.outputs.iter().any(|it| it.stale && it.file == output.file)) {
@@ -90,14 +116,26 @@ impl Memory {
             }
         }
         for export in &self.exports {
-            let is_twin = |it: &Export| {
-                it.by.origin == Origin::Leftover && (&it.name, &it.by.file) == (&export.name, &export.by.file)
-            };
-            if !report.exports.iter().any(is_twin) {
+            let by = &export.by;
+            if report.exports.iter().any(|other| other.by.origin != Origin::Manifest && other.is_twin_of(export)) {
+                continue;
+            }
+            if by.origin == Origin::Removed {
                 report.exports.push(export.clone());
+            } else if !blind_spots.iter().any(|spot| spot.covers(&by.file, &by.stack)) {
+                let reason = format!(
+                    "stack {} was removed: the app no longer builds it, and its leftover has been deleted",
+                    by.stack
+                );
+                let by = Party { origin: Origin::Removed, ..by.clone() };
+                report.exports.push(Export { stale_reason: Some(reason), by, ..export.clone() });
             }
         }
     }
+}
+
+fn is_snapshot(assembly: &Option<String>) -> bool {
+    assembly.as_ref().is_some_and(|path| path.ends_with(".snapshot"))
 }
 
 /// Whether a stack has left its assembly because it was placed, or lost its place. Its name and its exports' names may
@@ -120,6 +158,10 @@ impl Stack {
 }
 
 impl Export {
+    fn is_twin_of(&self, other: &Self) -> bool {
+        (&self.name, &self.by.file) == (&other.name, &other.by.file)
+    }
+
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         self.name.is_some() && self.name == other.name && self.by.may_share_environment(&other.by)
     }

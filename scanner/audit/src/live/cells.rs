@@ -94,6 +94,12 @@ impl<'a> Judged<'a> {
             let mut found = found
                 .filter(|_| !stack.declared().templates.is_empty())
                 .ok_or("its templates could not be compared; scan it again")?;
+            let settings = &stack.declared().settings;
+            match &live.settings {
+                Some(deployed) => found.differences.extend(settings.differences_from(deployed)),
+                None if settings.is_empty() => {}
+                None => return Err("its tags and parameters will be read by the next drift pass".to_owned()),
+            }
             let rivals = stack.key().and_then(|key| world.claims.get(&key)).map_or(0, Vec::len);
             if rivals > 1 && !found.differences.is_empty() {
                 return Err(
@@ -205,6 +211,14 @@ impl<'a> Judged<'a> {
                 ),
             ];
             notes.extend(caveats.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+            let hidden = live.settings.iter().flat_map(|deployed| self.stack.declared().settings.hidden_in(deployed));
+            notes.extend(
+                hidden.map(|name| format!("AWS hides the value of the parameter {name}, so it is not compared")),
+            );
+            let written_at = world.assembly_of(self.stack).and_then(|row| row.written_at.as_ref());
+            notes.extend(
+                written_at.map(|at| format!("the code's side is the assembly on disk, which was built at {at}")),
+            );
         }
         let placed_by = world.matches_of(self.stack).into_iter().filter(|found| found.state == MatchState::Placed);
         notes.extend(

@@ -1,5 +1,7 @@
 //! Which deployed stacks no app claims, and when that cannot be said.
 
+use std::collections::BTreeSet;
+
 use super::LiveStack;
 use super::world::{Doubt, Place, World};
 use crate::findings::some_of;
@@ -74,6 +76,24 @@ impl<'a> World<'a> {
         found
     }
 
+    /// The leftovers that go by the name of a deployed stack, or that declare one of its exports.
+    pub(crate) fn leftovers_of(&self, stack: &LiveStack) -> BTreeSet<String> {
+        let letters = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "");
+        let name = letters(&stack.name);
+        // In a Stage, a template is named for the stack's path, followed by a hash.
+        let is_hash = |rest: &str| rest.len() == 8 && rest.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let is_namesake =
+            |id: &str| letters(id).strip_prefix(&name).is_some_and(|rest| rest.is_empty() || is_hash(rest));
+        let by_name = self.fleet.leftovers.iter().filter(|leftover| is_namesake(&leftover.stack));
+        let stale =
+            self.fleet.exports.iter().filter(|export| export.by.origin.is_gone() && export.by.account.is_none());
+        let by_export =
+            stale.filter(|export| stack.export_names.values().any(|name| export.name.as_ref() == Some(name)));
+        let places = by_name.map(|leftover| (&leftover.repo, &leftover.file));
+        let places = places.chain(by_export.map(|export| (&export.by.repo, &export.by.file)));
+        places.map(|(repo, file)| format!("{repo}/{file}")).collect()
+    }
+
     /// The apps that could not be read whole and could deploy to `account`.
     ///
     /// For a stack whose last owner is known, an app that has only ever deployed elsewhere is no suspect. For a stack
@@ -94,7 +114,7 @@ impl<'a> World<'a> {
         };
         let is_cleared = |it: &Doubt| has_history && stays_away(&it.repo, &it.path);
         let hiding = self.fleet.doubts.iter().filter(|it| lacks_stage(it) || !is_cleared(it));
-        let apps: std::collections::BTreeSet<_> = hiding
+        let apps: BTreeSet<_> = hiding
             .chain(self.fleet.incomplete.iter().filter(|it| !is_cleared(it)))
             .filter(|it| it.accounts.as_ref().is_none_or(|own| own.iter().any(|it| it == account)))
             .map(|it| (&it.repo, &it.path))

@@ -1,13 +1,16 @@
 //! What a scan keeps of a stack, so that it can be compared with AWS later and on another machine.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::StackSettings;
 use super::links::Links;
 use super::tree::Member;
 use crate::assembly::{Role, Stack};
+use crate::document::Span;
 use crate::lookups::DummyValues;
 
 const DEFAULT_QUALIFIER: &str = "hnb659fds";
@@ -20,6 +23,8 @@ pub struct Declared {
     /// Empty for a stack with no account or region, which is never compared.
     pub(crate) templates: Vec<Member>,
     pub(crate) links: Links,
+    #[serde(default)]
+    pub(crate) settings: StackSettings,
     pub(crate) is_lagging: bool,
     #[serde(default)]
     pub(crate) dummy_values: Option<DummyValues>,
@@ -36,7 +41,13 @@ impl Declared {
         let properties = &stack.properties;
         let parameter = properties.bootstrap_stack_version_ssm_parameter.as_deref();
         let qualifier = parameter.and_then(|it| it.strip_prefix("/cdk-bootstrap/")?.strip_suffix("/version"));
+        let texts = |span: Option<Span>| {
+            let values = span.and_then(|span| stack.site.document.parse_part::<BTreeMap<String, Value>>(span).ok());
+            let text_of = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            values.into_iter().flatten().map(move |(name, value)| (name, text_of(value)))
+        };
         let mut declared = Self {
+            settings: StackSettings::new(texts(properties.tags), texts(properties.parameters)),
             stage: stack.site.stage.as_deref().map(str::to_owned),
             bootstrap: properties
                 .requires_bootstrap_stack_version

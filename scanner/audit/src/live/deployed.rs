@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::links::{Links, text_at};
-use super::{Difference, Member};
+use super::{Difference, Member, StackSettings};
 use crate::document::Document;
 use crate::template::{Scope, Template};
 
@@ -42,6 +42,8 @@ pub struct LiveStack {
     pub export_names: BTreeMap<String, String>,
     /// Its `Qualifier` parameter, which a bootstrap stack has.
     pub qualifier: Option<String>,
+    /// None in a reading by a release that did not keep them.
+    pub settings: Option<StackSettings>,
     pub outline: Option<Outline>,
     /// Why there is no outline.
     pub unread: Option<String>,

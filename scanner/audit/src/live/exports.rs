@@ -10,7 +10,7 @@ use super::links::Link;
 use super::world::{Place, World};
 use super::{LiveExport, LiveStack, Target};
 use crate::findings::some_of;
-use crate::report::{Export, Origin, Party};
+use crate::report::{Export, Origin, Party, Stack};
 use crate::word_enum;
 
 word_enum!(LiveState {
@@ -50,9 +50,8 @@ impl<'a> World<'a> {
         for export in &self.fleet.exports {
             let by = &export.by;
             // A leftover's file does not say where it was deployed, but it was probably beside the app's other stacks.
-            let beside = siblings
-                .get(&(&by.repo, &by.assembly))
-                .filter(|_| by.origin == Origin::Leftover && by.account.is_none());
+            let beside =
+                siblings.get(&(&by.repo, &by.assembly)).filter(|_| by.origin.is_gone() && by.account.is_none());
             let environments = beside.cloned().unwrap_or_else(|| BTreeSet::from([(&by.account, &by.region)]));
             let places: Vec<Result<&Place<'_>, String>> =
                 environments.into_iter().map(|(account, region)| self.place(account, region)).collect();
@@ -139,7 +138,8 @@ impl<'a> World<'a> {
         // A leftover's stack name is a guess, so any stack counts whose code does not export the name.
         let mut offers = self.offers.get(&Target::Export { name: name.to_owned() }).into_iter().flatten();
         let is_current = offers.any(|(it, _)| it.key() == Some((&environment.account, &environment.region, root)));
-        let is_own = if by.origin == Origin::Leftover { !is_current } else { by.stack_name.as_ref() == Some(root) };
+        let is_guess = by.origin == Origin::Leftover || (by.origin == Origin::Removed && by.account.is_none());
+        let is_own = if is_guess { !is_current } else { by.stack_name.as_ref() == Some(root) };
         is_own.then_some((place, live, stack))
     }
 
@@ -212,6 +212,23 @@ fn offer_of(stack: &LiveStack, export: &str) -> Option<Link> {
 }
 
 impl Party {
+    pub(crate) fn of_stack(stack: &Stack) -> Self {
+        Self {
+            repo: stack.repo.clone(),
+            file: stack.file.clone(),
+            line: None,
+            assembly: stack.assembly.clone(),
+            stack: stack.id.clone(),
+            stack_name: stack.name.clone(),
+            account: stack.account.clone(),
+            region: stack.region.clone(),
+            origin: stack.origin,
+            evidence: None,
+            is_in_first_place: false,
+            is_unselected: false,
+        }
+    }
+
     fn deployed(environment: &super::Environment, stack: &str) -> Self {
         let (line, assembly, evidence, is_unselected) = Default::default();
         Self {

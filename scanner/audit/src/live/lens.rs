@@ -10,7 +10,7 @@ static ASSET_HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9a-f]{64}")
 /// A Lambda version's logical id ends in a hash of the function, and so of its asset.
 static VERSION_HASH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(CurrentVersion[0-9A-F]{8})[0-9a-f]{32}").expect("a valid pattern"));
-static PATH_HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9A-F]{8}").expect("a valid pattern"));
+static PATH_HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9A-F]{8,}[a-z]?").expect("a valid pattern"));
 
 pub enum Lens {
     /// Code on the left, and what AWS returns on the right. With bundling skipped, asset hashes mean nothing.
@@ -76,6 +76,51 @@ impl Tokens {
             result = pattern.replace_all(&result, as_word).into_owned();
         }
         // The CDK ends generated names with a hash of the construct's path, which holds the Stage.
-        if result.contains("{stage}") { PATH_HASH.replace_all(&result, "{hash}").into_owned() } else { result }
+        if result.contains("{stage}") { without_path_hashes(&result) } else { result }
+    }
+}
+
+/// A hash follows its name directly. Eight decimal digits are left alone, since they are more often a date or an id.
+fn without_path_hashes(text: &str) -> String {
+    let replace = |found: &Captures<'_>| {
+        let found = found.get_match();
+        let run = found.as_str();
+        // In `1234ABCDAllow`, the last capital starts the next word.
+        let starts_word = run.ends_with(char::is_lowercase) && run.len() > 9;
+        let end = run.trim_end_matches(char::is_lowercase).len() - usize::from(starts_word);
+        let (name, hash) = run[..end].split_at(end - 8);
+        let follows_name =
+            !name.is_empty() || text[..found.start()].ends_with(|last: char| last.is_alphanumeric() || last == '}');
+        match follows_name && hash.contains(char::is_alphabetic) {
+            true => format!("{name}{{hash}}{}", &run[end..]),
+            false => run.to_owned(),
+        }
+    };
+    PATH_HASH.replace_all(text, replace).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn are_alike(in_staging: &str, in_prod: &str) -> bool {
+        let lens = Lens::Copies(Tokens::new(None, None, &["Staging"]), Tokens::new(None, None, &["Prod"]));
+        lens.left(in_staging) == lens.right(in_prod)
+    }
+
+    #[test]
+    fn the_hashes_of_construct_paths_do_not_count() {
+        assert!(are_alike("StagingApiEC98CC3C", "ProdApi2466CF1F"));
+        assert!(are_alike("StagingDB1234ABCDAllowInvoke", "ProdDB9876FEDCAllowInvoke"));
+        assert!(are_alike("from StagingNet0A1B2C3D:5432", "from ProdNet3D2C1B0A:5432"));
+    }
+
+    #[test]
+    fn dates_ids_and_names_beside_a_stage_do() {
+        assert!(!are_alike("staging-db-20261201", "prod-db-20240101"));
+        assert!(!are_alike("stagingDB20261201", "prodDB20240101"));
+        assert!(!are_alike("staging-key-DEADBEEF", "prod-key-CAFEBABE"));
+        assert!(!are_alike("arn:aws:iam::333333334444:role/staging", "arn:aws:iam::555555554444:role/prod"));
+        assert!(!are_alike("StagingDB1EC98CC3C", "ProdDB22466CF1F"));
     }
 }

@@ -24,6 +24,16 @@ pub struct Fleet {
     pub placeable: Vec<Placeable>,
     pub matches: Vec<StackMatch>,
     pub answers: Vec<Answer>,
+    pub leftovers: Vec<Leftover>,
+}
+
+/// A template that an app no longer builds, even if it has since been deleted.
+#[derive(Deserialize)]
+pub struct Leftover {
+    pub repo: String,
+    pub file: String,
+    /// The stack's id, or what its file name suggests.
+    pub stack: String,
 }
 
 /// Somewhere that may hold stacks which the record does not show.

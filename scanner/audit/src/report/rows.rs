@@ -32,6 +32,9 @@ pub struct AssemblyRow {
     /// Set for an assembly that holds the stacks which were found deployed in this account, with this default region.
     #[serde(default)]
     pub placement: Option<Placement>,
+    /// When it was built, for a recorded assembly that was loaded from a directory and that git does not track.
+    #[serde(default)]
+    pub written_at: Option<String>,
     /// Of `aws-cdk-lib`, where the assembly says. `check` reads it only with `--resources`.
     pub cdk_version: Option<String>,
     pub owners: Vec<String>,
@@ -251,6 +254,7 @@ impl AssemblyRow {
             unpinned,
             variant,
             placement: None,
+            written_at: None,
             cdk_version: None,
             owners: Vec::new(),
         }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use crate::live::SAFE_BOOTSTRAP;
 use crate::live::verdicts::{Case, Verdicts};
-use crate::report::Stack;
+use crate::report::{Party, Stack};
 
 pub const HELP: &str = "Run `cdk bootstrap` for this account and region with a current CDK CLI, and with the options that were used before.";
 
@@ -24,8 +24,10 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
         }
         for bootstrap in place.by_name.values().filter(|it| it.is_bootstrap()) {
             let version = bootstrap.bootstrap_version();
-            let reason = match needs.remove(bootstrap.qualifier.as_deref().unwrap_or_default()) {
-                Some((needed, stack)) if needed > version => format!("{} needs {needed}", stack.whereabouts()),
+            let need = needs.remove(bootstrap.qualifier.as_deref().unwrap_or_default());
+            let unmet_need = need.filter(|(needed, _)| *needed > version);
+            let reason = match unmet_need {
+                Some((needed, stack)) => format!("{} needs {needed}", stack.whereabouts()),
                 _ if version < SAFE_BOOTSTRAP => {
                     format!("versions below {SAFE_BOOTSTRAP} let someone else take over a deleted asset bucket")
                 }
@@ -36,7 +38,8 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
                 bootstrap.name,
                 environment.label()
             );
-            verdicts.add_deployed(&environment.holder(), environment, &bootstrap.name, message);
+            let finding = verdicts.add_deployed(&environment.holder(), environment, &bootstrap.name, message);
+            finding.rests_on = unmet_need.map(|(_, stack)| Box::new(Party::of_stack(stack)));
         }
         for qualifier in needs.into_keys() {
             verdicts.withhold(

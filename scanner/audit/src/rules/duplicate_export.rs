@@ -2,26 +2,66 @@ use std::collections::BTreeMap;
 
 use super::references::{Name, Verdicts};
 use crate::findings::some_of;
-use crate::report::Party;
+use crate::report::{Origin, Party};
 
 pub const HELP: &str = "Rename one of the exports, or remove it from the stack that no longer owns it.";
 
+/// With thousands of exporters, naming each one's every rival would take quadratic time.
+const MOST_RIVALS_NAMED: usize = 5;
+
+/// Exporters that are known to be deployed side by side.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Environment<'a> {
+    Named {
+        account: &'a str,
+        region: &'a str,
+    },
+    /// One `cdk deploy` sends an app's stacks to one place, unless they say otherwise or belong to different Stages.
+    DefaultOf {
+        repo: &'a str,
+        directory: &'a str,
+        account: &'a Option<String>,
+        region: &'a Option<String>,
+    },
+}
+
 pub fn check(uses: &Name<'_>, verdicts: &mut Verdicts) {
-    let mut environments: BTreeMap<(&str, &str), Vec<&Party>> = BTreeMap::new();
+    let mut environments: BTreeMap<Environment<'_>, Vec<&Party>> = BTreeMap::new();
     for &exporter in &uses.live {
-        if let (Some(account), Some(region)) = (&exporter.account, &exporter.region) {
-            environments.entry((account, region)).or_default().push(exporter);
+        if let Some(environment) = Environment::of(exporter) {
+            environments.entry(environment).or_default().push(exporter);
         }
     }
-    for ((account, region), exporters) in environments {
+    for (environment, exporters) in environments {
         for exporter in &exporters {
-            let mut rivals = exporters.iter().filter(|other| are_different_stacks(exporter, other)).peekable();
-            let Some(&&rival) = rivals.peek() else { continue };
-            let others = some_of(rivals.map(|it| format!("{} ({}/{})", it.stack, it.repo, it.file)), ", ");
-            let message =
-                format!("{} exports `{}` in {account}/{region}, and so does {others}", exporter.stack, uses.name);
-            verdicts.add(uses.name, exporter, Some(rival), message);
+            let all_rivals = exporters.iter().filter(|other| are_different_stacks(exporter, other));
+            let mut rivals: Vec<&&Party> = all_rivals.take(MOST_RIVALS_NAMED + 1).collect();
+            let more = if rivals.len() > MOST_RIVALS_NAMED { ", and more" } else { "" };
+            rivals.truncate(MOST_RIVALS_NAMED);
+            let Some(&&first) = rivals.first() else { continue };
+            let others =
+                some_of(rivals.iter().map(|rival| format!("{} ({}/{})", rival.stack, rival.repo, rival.file)), ", ");
+            let place = match environment {
+                Environment::Named { account, region } => format!("in {account}/{region}"),
+                Environment::DefaultOf { .. } => "wherever its app is deployed".to_owned(),
+            };
+            let message = format!("{} exports `{}` {place}, and so does {others}{more}", exporter.stack, uses.name);
+            verdicts.add(uses.name, exporter, Some(first), message);
         }
+    }
+}
+
+impl<'a> Environment<'a> {
+    fn of(exporter: &'a Party) -> Option<Self> {
+        let Party { repo, account, region, .. } = exporter;
+        if let (Some(account), Some(region)) = (account, region) {
+            return Some(Self::Named { account, region });
+        }
+        // A template that is only carried, such as a StackSet's, has no stack name and goes somewhere else.
+        let is_stack_of_app = exporter.origin == Origin::Manifest && exporter.stack_name.is_some();
+        // Each Stage has a directory of its own.
+        let directory = exporter.file.rsplit_once('/').map_or("", |(directory, _)| directory);
+        is_stack_of_app.then_some(Self::DefaultOf { repo, directory, account, region })
     }
 }
 

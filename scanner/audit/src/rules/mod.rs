@@ -53,7 +53,7 @@ mod validation;
 pub(crate) use docker::cache_options;
 pub(crate) use lagging_template::reason as lagging_reason;
 pub(crate) use leftover_template::reason as leftover_reason;
-pub use references::judge_references;
+pub use references::{claims_absence, judge_references};
 pub(crate) use review::{Review, Whose};
 
 use crate::Options;

@@ -56,6 +56,11 @@ pub fn judge_references(exports: &[Export], imports: &[Import]) -> Vec<Finding> 
     ALL.iter().flat_map(verdicts_of).collect()
 }
 
+/// Whether the finding says that nothing exports a name, which a repository that was never read could refute.
+pub fn claims_absence(finding: &Finding) -> bool {
+    ["stale-export", "import-of-stale-export"].contains(&&*finding.rule)
+}
+
 fn order(party: &Party) -> (&str, &str, &str, Option<u32>) {
     (&party.repo, &party.file, &party.stack, party.line)
 }

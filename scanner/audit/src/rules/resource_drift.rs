@@ -5,6 +5,11 @@ pub const HELP: &str =
     "Revert the change, or bring it into the code. Deploying the same template again does not revert it.";
 
 pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
+    // Taking a stack out of the code does not undo what was changed by hand.
+    for unclaimed in &case.unclaimed {
+        let environment = unclaimed.place.environment;
+        verdicts.hold((&environment.account, &environment.region, &unclaimed.stack.name));
+    }
     for it in &case.judged {
         for (nested, resource) in it.drifted() {
             let name = [&nested[..], std::slice::from_ref(&resource.logical_id)].concat().join("/");

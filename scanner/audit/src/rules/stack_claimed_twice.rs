@@ -1,6 +1,6 @@
 use crate::findings::some_of;
 use crate::live::verdicts::{Case, Verdicts};
-use crate::report::Stack;
+use crate::report::{Party, Stack};
 
 pub const HELP: &str = "Give one of the stacks another name, or remove it from the app that no longer owns it. If a \
     repository was renamed or has left the fleet, `cdkfleet forget` its old name.";
@@ -16,9 +16,12 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
     };
     for claimants in case.world.claims.values().filter(|it| it.len() > 1) {
         for &stack in claimants {
-            let others = some_of(claimants.iter().filter(|it| !is_same(stack, it)).map(|it| it.whereabouts()), ", ");
-            if !others.is_empty() {
-                verdicts.add(stack, &stack.id, format!("{} is also deployed by {others}", stack.located()));
+            let rivals = claimants.iter().filter(|other| !is_same(stack, other));
+            if let Some(rival) = rivals.clone().next() {
+                let others = some_of(rivals.map(|rival| rival.whereabouts()), ", ");
+                let finding =
+                    verdicts.add(stack, &stack.id, format!("{} is also deployed by {others}", stack.located()));
+                finding.rests_on = Some(Box::new(Party::of_stack(rival)));
             }
         }
     }

@@ -1,3 +1,4 @@
+use crate::findings::some_of;
 use crate::live::verdicts::{Case, Verdicts};
 
 pub const HELP: &str =
@@ -22,7 +23,10 @@ pub fn check(case: &Case<'_>, verdicts: &mut Verdicts<'_>) {
                     .map(|commit| format!(", at commit {}", commit.get(..12).unwrap_or(commit)));
                 format!("It was last built by {}{}", last.stack.whereabouts(), commit.unwrap_or_default())
             }
-            None => "No scan has seen it in any repository".to_owned(),
+            None => match case.world.leftovers_of(it.stack) {
+                leftovers if leftovers.is_empty() => "No scan has seen it in any repository".to_owned(),
+                leftovers => format!("It matches the leftover {}", some_of(leftovers, ", ")),
+            },
         };
         let message = format!("{name} is deployed in {}, and no app builds it. {history}", environment.label());
         let evidence = verdicts.add_deployed(&it.holder(), environment, name, message).evidence_mut();

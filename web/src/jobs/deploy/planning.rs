@@ -106,7 +106,7 @@ impl Run<'_> {
         for recorded in fleet.assemblies.iter_mut().filter(|other| other.repo == name && other.path == row.path) {
             recorded.status = Status::Ok;
         }
-        let (fleet, verdict) = drift::judge(&context.store, fleet).await?;
+        let (fleet, verdict) = context.store.verdict_on(fleet).await?;
         for parcel in &shipment.parcels {
             if let Some(cell) = self.deploy.plan.ruling.weigh_deployment(parcel, &verdict, &fleet.environments) {
                 let step = self.step_for(parcel, cell, &verdict, &fleet.environments).await?;

@@ -104,7 +104,8 @@ pub fn examine(
         audit.append(RepoAudit::unchecked(&repo.name, &path, reason));
     }
     attribute(&mut audit, repo, checkout)?;
-    Ok(Built { results: Results { audit, commit, inputs, apps: present, syntheses, pushed: None }, troubles })
+    let branch = state.head.as_ref().and_then(|head| head.branch.clone());
+    Ok(Built { results: Results { audit, commit, branch, inputs, apps: present, syntheses, pushed: None }, troubles })
 }
 
 /// For each unplaced run, one run for each of its places.

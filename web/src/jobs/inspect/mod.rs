@@ -14,9 +14,10 @@ use cdkfleet_audit::placement::{StackMatch, unplaced_path};
 use cdkfleet_audit::report::{AssemblyRow, Source};
 use cdkfleet_audit::{Options, Ownership, RepoAudit, audit_repository, configured_placement, find_contents, rules};
 use cdkfleet_repos::{
-    App, AppSettings, Failure, Head, Memo, Mirror, Observer, Purpose, Remote, Synthesizer, Tip, digest, head_of,
-    remove_tree, sources_digest,
+    App, AppSettings, Failure, Head, Memo, Mirror, Observer, Purpose, Remote, Synthesizer, Tip, digest, has_own_time,
+    head_of, remove_tree, sources_digest,
 };
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
@@ -25,6 +26,7 @@ use self::examine::examine;
 use self::rounds::{ByApp, Rounds, answers_in};
 use super::Context;
 use crate::config::{Mode, Repo};
+use crate::edition;
 use crate::store::{Location, Results};
 
 const UNREADABLE: &str = "the repository cannot be read";
@@ -79,7 +81,24 @@ pub fn load(context: &Context, repo: &Repo, path: &Path, matches: &[StackMatch])
     let options = Options { placements, matches: Some(matches), ..context.config.audit_options() };
     let mut audit = audit_repository(&repo.name, path, &options).context(UNREADABLE)?;
     attribute(&mut audit, repo, path)?;
-    Ok(Results { audit, commit: head_of(path).map(|it| it.commit), ..Results::default() })
+    date_untracked_assemblies(&mut audit, &path.canonicalize()?);
+    // An assembly that git does not track may have been built from any commit, or from none.
+    let is_of_head = audit.report.assemblies.iter().all(|row| row.written_at.is_none());
+    let (commit, branch) = head_of(path).map(|head| (head.commit, head.branch)).unzip();
+    Ok(Results { audit, commit: commit.filter(|_| is_of_head), branch: branch.flatten(), ..Results::default() })
+}
+
+/// `root` is the real path of the repository.
+fn date_untracked_assemblies(audit: &mut RepoAudit, root: &Path) {
+    for row in &mut audit.report.assemblies {
+        let directory = root.join(if row.placement.is_some() { unplaced_path(&row.path) } else { &row.path });
+        let manifest = directory.join("manifest.json");
+        if has_own_time(&manifest) {
+            let modified = manifest.metadata().or_else(|_| directory.metadata()).and_then(|file| file.modified());
+            let time = modified.ok().map(DateTime::<Utc>::from);
+            row.written_at = time.map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
+        }
+    }
 }
 
 /// `root` is the repository's checkout.
@@ -106,8 +125,8 @@ pub fn state(context: &Context, repo: &Repo, commit: Option<String>, matches: Ve
         }
         (None, path) => (head_of(&path), sources_digest(&path).context(UNREADABLE)?),
     };
-    let sources = digest(&(env!("CARGO_PKG_VERSION"), &head, content, &context.config.sandbox));
-    let edition = rules::edition(&context.config.audit_options());
+    let sources = digest(&(edition::SYNTHESIS, &head, content, &context.config.sandbox));
+    let edition = (edition::RULES, rules::edition(&context.config.audit_options()));
     let policies = context.config.policies();
     let may_look_up: Vec<_> =
         policies.iter().map(|policy| (&policy.account, &policy.regions, policy.lists(&repo.name))).collect();
@@ -200,7 +219,7 @@ fn with_checkout<T>(
     let clone = home.join("checkout");
     remove_tree(&clone)?;
     let work = |checkout: &Path, left_out: LeftOut| {
-        let inputs = &digest(&(env!("CARGO_PKG_VERSION"), &context.config.sandbox));
+        let inputs = &digest(&(edition::SYNTHESIS, &context.config.sandbox));
         let (sandbox, is_clone, head) = (&context.sandbox, repo.url.is_some(), state.head.as_ref());
         work(
             Synthesizer {
