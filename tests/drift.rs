@@ -3,21 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::assembly::ACCOUNT;
-use crate::support::scripted_aws::{ScriptedAws, page, tag};
+use crate::support::scripted_aws::{OTHER, ScriptedAws, of_cdk, page, tag, with_aws};
 use crate::support::*;
-
-const OTHER: &str = "222222222222";
-
-fn with_aws(more: &str) -> (Fleet, ScriptedAws) {
-    let mut fleet = Fleet::new();
-    let aws = ScriptedAws::start(&mut fleet);
-    let accounts = [ACCOUNT, OTHER].map(|id| format!("[[account]]\nid = '{id}'\nregions = ['eu-west-1']\n")).concat();
-    fleet.write(
-        "cdkfleet.toml",
-        format!("[aws]\nbackoff = '1ms'\nattempts = 3\n[jobs]\ndrift_every = 'never'\n{accounts}{more}"),
-    );
-    (fleet, aws)
-}
 
 fn drift(fleet: &Fleet, repos: &[&str]) -> Value {
     fleet.report(&[&["scan"], repos].concat());
@@ -30,11 +17,6 @@ fn found(report: &Value) -> Vec<String> {
         all.map(|it| format!("{} {}", it["rule"].as_str().unwrap(), it["stack"].as_str().unwrap())).collect();
     found.sort();
     found
-}
-
-fn of_cdk(mut body: Value) -> Value {
-    body["Resources"]["CDKMetadata"] = json!({"Type": "AWS::CDK::Metadata"});
-    body
 }
 
 #[test]

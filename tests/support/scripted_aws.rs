@@ -26,6 +26,8 @@ pub struct Deployed {
     /// Each nested stack's logical id and name.
     pub nested: Vec<(String, String)>,
     pub revision: u32,
+    pub tags: Vec<(String, String)>,
+    pub parameters: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -122,13 +124,20 @@ impl Deployed {
         let qualifier = self.section("Parameters").get("Qualifier").map(|it| {
             tag("member", tag("ParameterKey", "Qualifier") + &tag("ParameterValue", it["Default"].as_str().unwrap()))
         });
+        let members = |pairs: &[(String, String)], key: &str, value: &str| -> String {
+            pairs.iter().map(|pair| tag("member", tag(key, &pair.0) + &tag(value, &pair.1))).collect()
+        };
         [
+            tag("Tags", members(&self.tags, "Key", "Value")),
             tag("StackId", self.id()),
             tag("StackName", &self.name),
             tag("StackStatus", &self.status),
             tag("LastUpdatedTime", format!("2026-01-01T00:00:00.{:06}Z", self.revision)),
             tag("Outputs", self.section("Outputs").into_iter().map(output).collect::<String>()),
-            tag("Parameters", qualifier.unwrap_or_default()),
+            tag(
+                "Parameters",
+                qualifier.unwrap_or_default() + &members(&self.parameters, "ParameterKey", "ParameterValue"),
+            ),
             self.parent.iter().map(|name| tag("ParentId", Self { name: name.clone(), ..self.clone() }.id())).collect(),
         ]
         .concat()
@@ -217,4 +226,24 @@ pub fn page(call: &Call, list: &str, items: Vec<String>) -> String {
     let at: usize = call.get("NextToken").map_or(0, |it| it.parse().unwrap());
     let next = if at + 1 < items.len() { tag("NextToken", at + 1) } else { String::new() };
     tag(list, items.get(at).map(|it| tag("member", it)).unwrap_or_default()) + &next
+}
+
+pub const OTHER: &str = "222222222222";
+
+/// A fleet that reads two accounts, and only when it is told to. `more` is added to its configuration.
+pub fn with_aws(more: &str) -> (Fleet, ScriptedAws) {
+    let mut fleet = Fleet::new();
+    let aws = ScriptedAws::start(&mut fleet);
+    let accounts = [ACCOUNT, OTHER].map(|id| format!("[[account]]\nid = '{id}'\nregions = ['eu-west-1']\n")).concat();
+    fleet.write(
+        "cdkfleet.toml",
+        format!("[aws]\nbackoff = '1ms'\nattempts = 3\n[jobs]\ndrift_every = 'never'\n{accounts}{more}"),
+    );
+    (fleet, aws)
+}
+
+/// The template, marked as one that the CDK wrote.
+pub fn of_cdk(mut body: Value) -> Value {
+    body["Resources"]["CDKMetadata"] = serde_json::json!({"Type": "AWS::CDK::Metadata"});
+    body
 }

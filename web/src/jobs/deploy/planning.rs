@@ -158,7 +158,14 @@ impl Run<'_> {
         ensure!(repo.is_some() || known.pushed_for.is_some(), "`{name}` is no longer configured");
         // A directory has no commit to go back to, so what is in it now is scanned and deployed.
         if let Some(repo) = repo.clone().filter(|it| it.path.is_some() || known.scanned_at.is_none()) {
-            let failures = crate::jobs::scan_all(context, vec![repo], false, ProgressBar::hidden()).await?;
+            let failures = crate::jobs::scan_all(
+                context,
+                vec![repo],
+                false,
+                crate::store::FirstScans::Ignore,
+                ProgressBar::hidden(),
+            )
+            .await?;
             ensure!(failures.is_empty(), failures.join("; "));
         }
         let report = store.report(Some(std::slice::from_ref(name)), false).await?;

@@ -1,0 +1,215 @@
+//! A verdict follows the latest code and the latest reading of AWS, and nothing else moves it.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::scripted_aws::{of_cdk, with_aws};
+use crate::support::*;
+
+/// A server that only shows the record.
+fn viewer(fleet: &Fleet) -> Server {
+    fleet.serve(&["--kinds", "webhook"])
+}
+
+fn cell(server: &Server, stack: &str) -> Value {
+    row(&server.items("drift"), "stack", stack).clone()
+}
+
+/// What has happened to the inventory since the first scan.
+fn inventory_changes(server: &Server) -> Vec<String> {
+    let changes = server.items("changes?limit=1000");
+    let of_parts = changes.as_array().unwrap().iter().filter(|change| change["kind"] != "finding");
+    let described = of_parts.map(|change| format!("{} {}", change["kind"], change["change"]).replace('"', ""));
+    let mut distinct: Vec<String> = described.filter(|change| change != "repository added").collect();
+    distinct.sort();
+    distinct.dedup();
+    distinct
+}
+
+#[test]
+fn a_scan_is_judged_against_the_last_reading_without_a_call_to_aws() {
+    let (fleet, aws) = with_aws("");
+    fleet.app("r").stack("Api", template(&["Queue", "+name"]));
+    fleet.app("other").stack("Data", template(&["Table"]));
+    aws.deploy("Api", template(&["Queue", "+name"]));
+    aws.deploy("Data", template(&["Table"]));
+    let server = viewer(&fleet);
+    fleet.report(&["scan", "r", "other"]);
+    fleet.report(&["drift"]);
+    assert_eq!(column(&server.items("drift"), "state"), ["in-sync", "in-sync"]);
+    aws.state().calls.clear();
+    let version_of_other = || fleet.sql("SELECT xmin FROM cells WHERE repo = 'other'");
+    let before = version_of_other();
+
+    fleet.app("r").stack("Api", template(&["Queue"])).stack("New", template(&["Topic"]));
+    let report = fleet.report(&["scan", "r"]);
+    assert_eq!(rules(&report), ["stack-not-deployed", "template-drift"]);
+    assert_eq!([&cell(&server, "Api")["state"], &cell(&server, "New")["state"]], ["behind", "missing"]);
+    assert_eq!(row(&report["exports"], "name", "name")["live"], "lingering");
+    assert_eq!((aws.state().calls.len(), version_of_other()), (0, before));
+
+    let version_of_verdict = || fleet.sql("SELECT xmin FROM export_states");
+    let before = version_of_verdict();
+    fleet.report(&["scan", "r", "other"]);
+    assert_eq!(version_of_verdict(), before);
+}
+
+#[test]
+fn a_build_with_other_rules_judges_again_and_synthesizes_nothing() {
+    let (fleet, aws) = with_aws("[[repo]]\npath = 'r'\n[sandbox]\nallowed_hosts = []");
+    fleet.scripted_app("r").stack("Api", template(&["Queue"]));
+    fleet.script("r", r#"cat /proc/sys/kernel/random/uuid; cp -R site-packages/. "$CDK_OUTDIR""#);
+    aws.deploy("Api", template(&["Other"]));
+    let server = viewer(&fleet);
+    fleet.report(&["scan"]);
+    fleet.report(&["drift"]);
+    let log = fleet.sql("SELECT log FROM syntheses");
+
+    // This is what a build whose rules missed the difference would have left.
+    fleet.sql(
+        r#"UPDATE judged_by SET edition = 'earlier'; UPDATE repositories SET inputs = 'earlier';
+           UPDATE comparisons SET method = 'earlier', comparison = jsonb_set(comparison, '{differences}', '[]');
+           UPDATE cells SET state = 'in-sync'"#,
+    );
+    fleet.report(&["report"]);
+    assert_eq!(cell(&server, "Api")["state"], "behind");
+    fleet.report(&["scan"]);
+    assert_eq!(fleet.sql("SELECT outcome FROM scans ORDER BY id DESC LIMIT 1").trim(), "unchanged");
+    assert_eq!(fleet.sql("SELECT log FROM syntheses"), log);
+}
+
+#[test]
+fn an_import_stays_flagged_when_the_leftover_that_declared_it_is_deleted() {
+    let fleet = Fleet::of_examples();
+    let flagged = |report: Value| row(&report["findings"], "rule", "import-of-stale-export")["fingerprint"].clone();
+    let before = flagged(fleet.report(&["scan", "shop", "analytics"]));
+    for suffix in ["template.json", "assets.json", "metadata.json"] {
+        fleet.remove(&format!("shop/services/orders/cdk.out/Ledger.{suffix}"));
+    }
+    let report = fleet.report(&["scan", "shop", "analytics"]);
+    assert!(!rules(&report).contains(&"stale-export".to_owned()));
+    assert_eq!(flagged(report), before);
+}
+
+#[test]
+fn nothing_is_called_stale_until_every_repository_has_had_its_first_scan() {
+    let fleet = Fleet::new();
+    fleet.app("early").file("Old.template.json", template(&["+moved", "+gone"]));
+    fleet.app("late").stack("New", template(&["+moved"]));
+    fleet.commit("late");
+    fleet.write("cdkfleet.toml", format!("{}mode = 'load'", fleet.entry("late")));
+    let server = fleet.serve(&["early", "--kinds", "webhook"]);
+    assert_eq!(column(&server.items("findings"), "rule"), ["leftover-template"]);
+    assert_eq!(fleet.sql("SELECT count(*) FROM finding_counts").trim(), "0");
+
+    let _worker = fleet.serve(&[]);
+    eventually("the export is judged", || server.items("findings?rule=stale-export") != json!([]));
+    assert_eq!(column(&server.items("findings?rule=stale-export"), "export"), ["gone"]);
+    assert_eq!(server.items("findings?state=fixed"), json!([]));
+}
+
+#[test]
+fn a_manifest_that_goes_and_comes_back_changes_no_stack() {
+    let fleet = Fleet::of_examples();
+    let server = viewer(&fleet);
+    fleet.report(&["scan", "shop"]);
+    for manifest in ["orders/cdk.out", "catalog/cdk.out", "catalog/cdk.out/assembly-Prod"] {
+        let manifest = fleet.path(&format!("shop/services/{manifest}/manifest.json"));
+        for (from, to) in [(&manifest, &fleet.path("away")), (&fleet.path("away"), &manifest)] {
+            fs::rename(from, to).unwrap();
+            fleet.report(&["scan", "shop"]);
+        }
+    }
+    let changes = inventory_changes(&server);
+    assert!(changes.contains(&"stack unreadable".to_owned()) && changes.contains(&"stack readable".to_owned()));
+    assert!(changes.iter().all(|change| change.ends_with("readable")), "{changes:?}");
+    assert_eq!(server.items("findings?state=fixed"), json!([]));
+}
+
+#[test]
+fn another_branch_or_address_removes_nothing() {
+    let fleet = Fleet::new();
+    let commit = |repo: &str, stack: &str| {
+        let _ = fs::remove_dir_all(fleet.path(&format!("{repo}/cdk.out")));
+        fleet.app(repo).stack(stack, template(&[&format!("+{stack}")]));
+        fleet.commit(repo);
+    };
+    commit("one", "OnMain");
+    fleet.git("one", &["checkout", "-qb", "next"]);
+    commit("one", "OnNext");
+    commit("two", "Elsewhere");
+    let server = viewer(&fleet);
+    for (repo, branch, stack) in [("one", "main", "OnMain"), ("one", "next", "OnNext"), ("two", "main", "Elsewhere")] {
+        fleet.write("cdkfleet.toml", format!("{}name = 'r'\nmode = 'load'\nbranch = '{branch}'", fleet.entry(repo)));
+        let report = fleet.report(&["scan"]);
+        assert_eq!((column(&report["exports"], "name"), &report["removed"]), (vec![stack.to_owned()], &json!([])));
+    }
+    assert_eq!(inventory_changes(&server), ["repository changed"]);
+}
+
+#[test]
+fn a_tag_or_a_parameter_value_that_the_manifest_sets_is_compared() {
+    let (fleet, aws) = with_aws("");
+    let pairs =
+        |pairs: &[(&str, &str)]| pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+    let app = fleet.app("r").stack("Api", template(&["Queue"])).set("Api", "properties/tags", json!({"team": "shop"}));
+    app.set("Api", "properties/parameters", json!({"Size": "3", "Hidden": "4"}));
+    let server = viewer(&fleet);
+    fleet.report(&["scan", "r"]);
+    let judged = |team: &str, size: &str| {
+        aws.deploy_with("Api", template(&["Queue"]), |stack| {
+            stack.tags = pairs(&[("team", team), ("added-by-pipeline", "yes")]);
+            stack.parameters = pairs(&[("Size", size), ("Hidden", "****"), ("Other", "1")]);
+        });
+        fleet.report(&["drift"]);
+        cell(&server, "Api")
+    };
+    let same = judged("shop", "3");
+    assert_eq!(same["state"], "in-sync");
+    assert_says(&same["notes"], "AWS hides the value of the parameter Hidden");
+    let other = judged("data", "5");
+    assert_eq!(other["state"], "behind");
+    assert_eq!(column(&other["differences"], "path"), [r#"["ParameterValues","Size"]"#, r#"["Tags","team"]"#]);
+    assert_eq!(column(&other["differences"], "actual"), ["5", "data"]);
+}
+
+#[test]
+fn an_unclaimed_stack_names_the_leftover_that_declared_it_even_once_that_is_deleted() {
+    let (fleet, aws) = with_aws("");
+    fleet.app("orders").file("Ledger.template.json", template(&["Table"]));
+    aws.deploy("Ledger", of_cdk(template(&["Table"])));
+    aws.deploy("Stranger", of_cdk(template(&["Table"])));
+    fleet.report(&["scan", "orders"]);
+    fleet.remove("orders/cdk.out/Ledger.template.json");
+    fleet.report(&["scan", "orders"]);
+    let findings = fleet.report(&["drift"])["findings"].take();
+    assert_says(&row(&findings, "stack", "Ledger")["message"], "orders/cdk.out/Ledger.template.json");
+    assert_says(&row(&findings, "stack", "Stranger")["message"], "No scan has seen it");
+}
+
+#[test]
+fn stacks_without_an_environment_collide_only_within_one_app_and_stage() {
+    let fleet = Fleet::new();
+    let agnostic = |app: Assembly, id: &str, name: &str| {
+        app.stack(id, template(&[name])).set(id, "environment", json!("aws://unknown-account/unknown-region"))
+    };
+    agnostic(agnostic(fleet.app("r/one"), "First", "+twice"), "Second", "+twice");
+    agnostic(fleet.app("r/two"), "Third", "+twice");
+    agnostic(agnostic(fleet.app("r/staged"), "Outside", "+staged").stage("Prod"), "Inside", "+staged");
+    let report = fleet.check("r");
+    assert_eq!(rules(&report), ["duplicate-export", "duplicate-export"]);
+    assert_eq!(column(&report["findings"], "stack"), ["First", "Second"]);
+}
+
+#[test]
+fn a_stack_is_still_claimed_twice_while_its_rival_cannot_be_read() {
+    let (fleet, _aws) = with_aws("");
+    ["one", "two"].iter().for_each(|repo| drop(fleet.app(repo).stack("Shared", template(&[repo]))));
+    fleet.report(&["scan", "one", "two"]);
+    fleet.report(&["drift"]);
+    fleet.remove("two/cdk.out/manifest.json");
+    fleet.report(&["scan", "two"]);
+    let states = viewer(&fleet).items("findings?rule=stack-claimed-twice&state=unconfirmed");
+    assert_eq!(column(&states, "repo"), ["one", "two"]);
+}
