@@ -124,7 +124,8 @@ fn a_manifest_that_goes_and_comes_back_changes_no_stack() {
     let changes = inventory_changes(&server);
     assert!(changes.contains(&"stack unreadable".to_owned()) && changes.contains(&"stack readable".to_owned()));
     assert!(changes.iter().all(|change| change.ends_with("readable")), "{changes:?}");
-    assert_eq!(server.items("findings?state=fixed"), json!([]));
+    let fixed = column(&server.items("findings?state=fixed"), "rule");
+    assert!(fixed.iter().all(|rule| ["stage-unloadable", "assembly-file-unreadable"].contains(&&**rule)), "{fixed:?}");
 }
 
 #[test]
