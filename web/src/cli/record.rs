@@ -10,6 +10,7 @@ use super::output::{self, Output};
 use super::{Global, actor};
 use crate::jobs::fleet::{self, Arguments, Chosen};
 use crate::jobs::{drift, retention, scan, worker};
+use crate::store::queue::ScanEffort;
 
 #[derive(Args)]
 pub struct Scan {
@@ -58,11 +59,12 @@ impl Scan {
             fleet::named(&context, &actor(), &arguments).await?
         };
         let names: Vec<String> = repos.iter().map(|repo| repo.name.clone()).collect();
+        let effort = if self.force { ScanEffort::Forced } else { ScanEffort::Usual };
         failures.extend(
             crate::jobs::scan_all(
                 &context,
                 repos,
-                self.force,
+                effort,
                 crate::store::FirstScans::Ignore,
                 output::progress(names.len(), "repositories"),
             )

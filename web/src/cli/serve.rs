@@ -12,6 +12,7 @@ use super::{Global, actor, complain, output};
 use crate::jobs::fleet::{self, Arguments, Chosen};
 use crate::jobs::scan;
 use crate::jobs::worker::{Kind, Stop, work};
+use crate::store::queue::ScanEffort;
 use crate::{config, http};
 
 #[derive(Args)]
@@ -50,9 +51,13 @@ impl Serve {
         let progress = output::progress(loaded.len(), "repositories");
         failures
             .iter()
-            .chain(&crate::jobs::scan_all(&context, loaded, false, crate::store::FirstScans::Await, progress).await?)
+            .chain(
+                &crate::jobs::scan_all(&context, loaded, ScanEffort::Usual, crate::store::FirstScans::Await, progress)
+                    .await?,
+            )
             .for_each(|it| complain(it));
-        context.store.request_scans(&actor(), &queued.into_iter().map(|it| it.name).collect::<Vec<_>>(), false).await?;
+        let queued: Vec<String> = queued.into_iter().map(|repo| repo.name).collect();
+        context.store.request_scans(&actor(), &queued, ScanEffort::Usual).await?;
 
         let (stop, own) = (Stop::on_signal()?, format!("http://{address}/"));
         let base =

@@ -25,6 +25,7 @@ use crate::jobs::push::{self, Label, Receipt};
 use crate::store::coverage::Coverage;
 use crate::store::deploys::Deploy;
 use crate::store::paging::{Page, Params};
+use crate::store::queue::ScanEffort;
 use crate::store::rows::{Event, RecordedFinding};
 use crate::store::{Overview, Role, Store, lists};
 
@@ -104,7 +105,11 @@ pub fn add_to(routes: &mut Routes) {
     );
 
     api.access = Access::Role(Role::Auditor);
-    let scan = [("repo", "The repository; without it, all"), ("force", "`true` synthesizes an unchanged commit again")];
+    let scan = [
+        ("repo", "The repository; without it, all"),
+        ("force", "`true` synthesizes an unchanged commit again"),
+        ("synthesize", "`true` also synthesizes a directory that has an assembly on disk"),
+    ];
     api.post::<Queued>("/scans", "Queue scans", &scan, post(scan_now));
     api.post::<Accepted>("/drift", "Queue a drift pass", &[("deep", "`true` adds drift detection")], post(drift_now));
     api.post::<Refreshed>("/lookups/refresh", "Ask an app's lookups again", &lookups::REFRESH, post(lookups::refresh));
@@ -139,17 +144,18 @@ pub fn add_to(routes: &mut Routes) {
 }
 
 async fn scan_now(State(store): State<Store>, caller: Caller, params: Params) -> Result<Json<Queued>> {
-    params.allow_only(&["repo", "force"])?;
-    Ok(Json(Queued { repos: request_scans(&store, &caller, params.get("repo"), params.get("force") == "true").await? }))
+    params.allow_only(&["repo", "force", "synthesize"])?;
+    let effort = ScanEffort::from_flags(params.is_true("force")?, params.is_true("synthesize")?);
+    Ok(Json(Queued { repos: request_scans(&store, &caller, params.get("repo"), effort).await? }))
 }
 
 /// Queues one repository or, with no name, all.
-pub async fn request_scans(store: &Store, caller: &Caller, repo: &str, force: bool) -> Result<Vec<String>> {
+pub async fn request_scans(store: &Store, caller: &Caller, repo: &str, effort: ScanEffort) -> Result<Vec<String>> {
     let names = match repo {
         "" => store.sources(None).await?.into_iter().map(|it| it.name).collect(),
         name => vec![name.to_owned()],
     };
-    let queued = store.request_scans(&caller.identity.actor, &names, force).await?;
+    let queued = store.request_scans(&caller.identity.actor, &names, effort).await?;
     if queued.len() < names.len() {
         return Err(Error::NotFound(format!("No repository named `{repo}` is configured.")));
     }

@@ -55,8 +55,7 @@ pub async fn detail(State(store): State<Store>, Path(id): Path<String>) -> Resul
 
 pub async fn request(State(context): State<Arc<Context>>, caller: Caller, params: Params) -> Result<Json<Deploy>> {
     params.allow_only(&REQUEST.map(|it| it.0))?;
-    // Anything but a clear no must not start a real deploy.
-    let is_dry_run = !["", "false"].contains(&params.get("dry_run"));
+    let is_dry_run = params.is_true("dry_run")?;
     let request = Request {
         remedy: Some(params.get("remedy"))
             .filter(|it| !it.is_empty())
@@ -95,7 +94,7 @@ pub async fn decide(
 
 pub async fn freeze(State(store): State<Store>, caller: Caller, params: Params) -> Result<Json<Freeze>> {
     params.allow_only(&["frozen", "reason"])?;
-    let frozen = params.get("frozen") != "false";
+    let frozen = params.flag("frozen")?.unwrap_or(true);
     store.set_freeze(&caller.identity.actor, frozen.then(|| params.get("reason"))).await?;
     Ok(Json(Freeze { frozen }))
 }

@@ -64,6 +64,6 @@ pub async fn drift_now(State(context): State<Arc<Context>>, caller: Caller, para
     if context.config.environments().is_empty() {
         return Err(Error::BadRequest(NO_ACCOUNT.to_owned()));
     }
-    context.store.request_drift(Some(&caller.identity.actor), params.get("deep") == "true").await?;
+    context.store.request_drift(Some(&caller.identity.actor), params.is_true("deep")?).await?;
     Ok(Json(Accepted { queued: true }))
 }

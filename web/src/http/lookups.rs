@@ -32,6 +32,6 @@ pub async fn refresh(State(store): State<Store>, caller: Caller, params: Params)
     if lookups == 0 {
         return Err(Error::NotFound(format!("`{app}` in `{repo}` has no such stored lookup.")));
     }
-    store.request_scans(actor, &[repo.to_owned()], false).await?;
+    store.request_scans(actor, &[repo.to_owned()], crate::store::queue::ScanEffort::Usual).await?;
     Ok(Json(Refreshed { lookups }))
 }

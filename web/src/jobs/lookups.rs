@@ -41,7 +41,7 @@ pub async fn ask(context: &Context, repository: &Location, questions: &[(String,
 pub async fn answer_for_others(context: &Context) -> Result<()> {
     let answered_late = Vec::from_iter(answer_waiting(context, None).await?);
     if !answered_late.is_empty() {
-        context.store.request_scans("schedule", &answered_late, false).await?;
+        context.store.request_scans("schedule", &answered_late, crate::store::queue::ScanEffort::Usual).await?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use super::Context;
 use super::inspect::{self, Built};
 use crate::config::Repo;
 use crate::store::paging::Params;
-use crate::store::queue::Lock;
+use crate::store::queue::{Lock, ScanEffort};
 use crate::store::{Attempt, Finished, Location, lists};
 
 /// One scan's link to whoever waits for it.
@@ -69,18 +69,19 @@ pub fn attempt(repo: &Repo) -> Attempt {
     Attempt { repository: Location::of(repo), started_at: Utc::now() }
 }
 
-pub async fn prepare(context: Arc<Context>, repo: Repo, force: bool, progress: Arc<ScanProgress>) -> Prepared {
+pub async fn prepare(context: Arc<Context>, repo: Repo, effort: ScanEffort, progress: Arc<ScanProgress>) -> Prepared {
     let attempt = attempt(&repo);
-    Prepared { found: find(context, Arc::new(repo), attempt.clone(), force, progress).await, attempt }
+    Prepared { found: find(context, Arc::new(repo), attempt.clone(), effort, progress).await, attempt }
 }
 
 async fn find(
     context: Arc<Context>,
     repo: Arc<Repo>,
     attempt: Attempt,
-    force: bool,
+    effort: ScanEffort,
     progress: Arc<ScanProgress>,
 ) -> Result<Found> {
+    let force = effort.is_forced();
     let matches = context.store.stack_matches(&attempt.repository).await?;
     let (shared, own, same) = (context.clone(), repo.clone(), attempt.clone());
     let loaded = spawn_blocking(move || match only_loads(&own) {
@@ -163,7 +164,7 @@ pub async fn build_for_new_places(context: &Arc<Context>, moved: Vec<String>, pr
 /// A scan that may have failed for that reason is therefore not recorded, and its cause is returned.
 async fn scan_if_able(context: &Arc<Context>, repo: Repo) -> Result<Option<String>> {
     let of_repo = Params::of(&[("repo", &repo.name)]);
-    let prepared = prepare(context.clone(), repo, false, ScanProgress::new(|_| {})).await;
+    let prepared = prepare(context.clone(), repo, ScanEffort::Usual, ScanProgress::new(|_| {})).await;
     let obstacle = match &prepared.found {
         Err(error) => Some(format!("{error:#}")),
         Ok(Found::Built(_, troubles, _)) => {

@@ -14,7 +14,7 @@ use super::worker::Shift;
 use super::{Context, fleet};
 use crate::config::Repo;
 use crate::store::FirstScans;
-use crate::store::queue::SCAN_ATTEMPTS;
+use crate::store::queue::{SCAN_ATTEMPTS, ScanEffort};
 
 /// A repository that takes its worker down would otherwise take every worker in turn.
 const CRASHES_ALLOWED: i32 = 3;
@@ -23,6 +23,8 @@ const CRASHES_ALLOWED: i32 = 3;
 pub struct Scan {
     repo: String,
     force: bool,
+    #[serde(default)]
+    synthesize: bool,
 }
 
 /// Brings the sources in line with the configuration, and queues the scans that are due.
@@ -67,7 +69,8 @@ impl Scan {
     async fn follow(&self, shift: &Shift, repo: Repo) -> Result<Option<String>> {
         let (context, (sender, mut activity)) = (&shift.context, watch::channel(String::new()));
         let progress = ScanProgress::new(move |text| drop(sender.send_replace(text.to_owned())));
-        let mut preparing = tokio::spawn(scan::prepare(context.clone(), repo, self.force, progress.clone()));
+        let effort = ScanEffort::from_flags(self.force, self.synthesize);
+        let mut preparing = tokio::spawn(scan::prepare(context.clone(), repo, effort, progress.clone()));
         let prepared = loop {
             tokio::select! {
                 prepared = &mut preparing => break prepared?,

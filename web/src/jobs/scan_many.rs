@@ -14,6 +14,7 @@ use tokio::task::JoinError;
 use super::scan::{Found, Prepared, ScanProgress, build_for_new_places, prepare, record};
 use super::{Context, webhooks};
 use crate::config::Repo;
+use crate::store::queue::ScanEffort;
 use crate::store::{Finished, FirstScans};
 
 const BATCH_REPOS: usize = 50;
@@ -32,7 +33,7 @@ enum Work {
 pub async fn scan_all(
     context: &Arc<Context>,
     repos: Vec<Repo>,
-    force: bool,
+    effort: ScanEffort,
     first_scans: FirstScans,
     progress: ProgressBar,
 ) -> Result<Vec<String>> {
@@ -41,7 +42,7 @@ pub async fn scan_all(
     let start = |repo: Repo| {
         let (bar, name, context) = (progress.clone(), repo.name.clone(), context.clone());
         let progress = ScanProgress::new(move |activity| bar.set_message(printable(&format!("{name}: {activity}"))));
-        tokio::spawn(async move { (repo.clone(), prepare(context, repo, force, progress).await) })
+        tokio::spawn(async move { (repo.clone(), prepare(context, repo, effort, progress).await) })
     };
     let width = (2 * rayon::current_num_threads()).max(2 * context.config.jobs.concurrency.get());
     let (clones, directories): (Vec<Repo>, Vec<Repo>) = repos.into_iter().partition(|it| it.url.is_some());
@@ -108,7 +109,8 @@ async fn record_all(
                 if let Err(error) = context.store.record_scans(scans, context.config.rule_set()).await {
                     tracing::debug!("a batch is recorded one by one, because {error}");
                     for repo in repos {
-                        let prepared = prepare(context.clone(), repo, false, ScanProgress::new(|_| {})).await;
+                        let prepared =
+                            prepare(context.clone(), repo, ScanEffort::Usual, ScanProgress::new(|_| {})).await;
                         failures.extend(record_one(context, prepared).await?);
                     }
                 }

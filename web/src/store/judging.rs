@@ -136,7 +136,7 @@ impl Store {
             false => self.verdict_on(fleet).await?,
         };
         self.record_drift(&verdict, &fleet.matches, &notes).await?;
-        self.request_scans("schedule", &moved, false).await?;
+        self.request_scans("schedule", &moved, super::queue::ScanEffort::Usual).await?;
         self.judge_names(FirstScans::Await).await?;
         Ok(Judged { fleet, verdict, moved })
     }

@@ -40,6 +40,21 @@ impl Params {
         self.0.get(name).map(String::as_str)
     }
 
+    /// The value of a yes-or-no parameter. A word that is neither is refused, since either guess may be wrong.
+    pub fn flag(&self, name: &str) -> Result<Option<bool>, ListError> {
+        match self.given(name).map(|typed| typed.trim().to_lowercase()).as_deref() {
+            None => Ok(None),
+            Some("true" | "1" | "yes" | "on") => Ok(Some(true)),
+            Some("false" | "0" | "no" | "off") => Ok(Some(false)),
+            Some(_) => Err(ListError::BadParameter(format!("`{name}` must be `true` or `false`"))),
+        }
+    }
+
+    /// A yes-or-no parameter that is false unless it is given.
+    pub fn is_true(&self, name: &str) -> Result<bool, ListError> {
+        Ok(self.flag(name)?.unwrap_or(false))
+    }
+
     /// Only these of the parameters.
     pub fn only(&self, names: &[&str]) -> Self {
         names.iter().fold(Self::default(), |kept, name| kept.within(name, self.get(name)))

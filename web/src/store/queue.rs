@@ -10,20 +10,33 @@ use super::{Store, audit_log, json};
 pub const SCAN_ATTEMPTS: i16 = 5;
 /// The first half of a named advisory lock; a hash of its name is the second.
 const NAMED_LOCKS: i32 = 0x6364_6b66;
+/// The queue runs lower numbers first.
+const REQUESTED_PRIORITY: i32 = -1;
+const SCHEDULED_PRIORITY: i32 = 0;
 
-/// Each repository has a queue of its own, which runs one job at a time, and at most one job waiting in it.
-macro_rules! add_scan_jobs {
-    ($chosen:literal, $priority:literal) => {
-        concat!(
-            "WITH chosen AS (UPDATE sources SET queued_at = now() WHERE ",
-            $chosen,
-            " RETURNING name)
-             SELECT name FROM chosen, graphile_worker.add_job('scan', json_build_object('repo', name, 'force', $2),
-                 queue_name => 'scan:' || name, job_key => 'scan:' || name, max_attempts => $3, priority => ",
-            $priority,
-            ")"
-        )
-    };
+/// How much a scan does again though nothing seems to have changed. Each includes the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ScanEffort {
+    Usual,
+    /// Synthesizes even if the commit and the settings are the same.
+    Forced,
+    /// Also synthesizes a directory that has an assembly on disk.
+    Synthesize,
+}
+
+impl ScanEffort {
+    /// From the two flags that a job's payload carries.
+    pub fn from_flags(force: bool, synthesize: bool) -> Self {
+        match (force, synthesize) {
+            (_, true) => Self::Synthesize,
+            (true, false) => Self::Forced,
+            (false, false) => Self::Usual,
+        }
+    }
+
+    pub fn is_forced(self) -> bool {
+        self >= Self::Forced
+    }
 }
 
 /// Held for the length of a scan or a drift pass. It ends with its connection, however that ends.
@@ -37,13 +50,15 @@ impl Store {
     }
 
     /// Queues scans ahead of the scheduled ones, and returns the names that have a source.
-    pub async fn request_scans(&self, actor: &str, names: &[String], force: bool) -> sqlx::Result<Vec<String>> {
+    pub async fn request_scans(&self, actor: &str, names: &[String], effort: ScanEffort) -> sqlx::Result<Vec<String>> {
         let mut transaction = self.pool.begin().await?;
         let names: Vec<String> = names.iter().map(|name| json::storable(name)).collect();
-        let add = sqlx::query_scalar(add_scan_jobs!("name = ANY($1)", "-1")).bind(names).bind(force);
-        let queued: Vec<String> = add.bind(i32::from(SCAN_ATTEMPTS)).fetch_all(&mut *transaction).await?;
+        let mark = sqlx::query_scalar("UPDATE sources SET queued_at = now() WHERE name = ANY($1) RETURNING name");
+        let queued: Vec<String> = mark.bind(names).fetch_all(&mut *transaction).await?;
+        add_scan_jobs(&mut transaction, &queued, effort, REQUESTED_PRIORITY).await?;
+        let detail = if effort.is_forced() { "forced" } else { "" };
         for name in &queued {
-            audit_log::append(&mut transaction, actor, "scan.request", name, if force { "forced" } else { "" }).await?;
+            audit_log::append(&mut transaction, actor, "scan.request", name, detail).await?;
         }
         transaction.commit().await?;
         Ok(queued)
@@ -51,18 +66,18 @@ impl Store {
 
     /// Queues the sources that are new, changed, or were last queued `interval` ago.
     pub async fn queue_due_scans(&self, interval: Option<Duration>) -> sqlx::Result<()> {
+        let mut transaction = self.pool.begin().await?;
         // The schedule runs once a minute, a little late or early.
-        let add = sqlx::query(add_scan_jobs!(
-            "queued_at IS NULL OR (queued_at < now() - make_interval(secs => $1 - 20)
-                 AND NOT EXISTS (SELECT FROM graphile_worker.jobs WHERE key = 'scan:' || name))",
-            "0"
-        ));
-        add.bind(interval.map(|it| it.as_secs_f64()))
-            .bind(false)
-            .bind(i32::from(SCAN_ATTEMPTS))
-            .execute(&self.pool)
-            .await
-            .map(drop)
+        let mark = sqlx::query_scalar(
+            "UPDATE sources SET queued_at = now()
+             WHERE queued_at IS NULL OR (queued_at < now() - make_interval(secs => $1 - 20)
+                 AND NOT EXISTS (SELECT FROM graphile_worker.jobs WHERE key = 'scan:' || name))
+             RETURNING name",
+        );
+        let seconds = interval.map(|interval| interval.as_secs_f64());
+        let due: Vec<String> = mark.bind(seconds).fetch_all(&mut *transaction).await?;
+        add_scan_jobs(&mut transaction, &due, ScanEffort::Usual, SCHEDULED_PRIORITY).await?;
+        transaction.commit().await
     }
 
     /// Queues a drift pass behind the scans that are waiting. At most one deep and one other pass wait at a time.
@@ -133,4 +148,34 @@ impl Store {
             .await?;
         Ok(Lock { _connection: connection })
     }
+}
+
+/// Each repository has a queue of its own, which runs one job at a time, and at most one job waiting in it.
+///
+/// A new job replaces the earlier one, so it takes over what that one was asked to do. That includes a running job,
+/// which is not retried once it has been replaced. The caller has locked the sources' rows, so no request is missed.
+async fn add_scan_jobs(
+    connection: &mut PgConnection,
+    names: &[String],
+    effort: ScanEffort,
+    priority: i32,
+) -> sqlx::Result<()> {
+    let add = sqlx::query(
+        "SELECT FROM unnest($1::text[]) AS name
+         LEFT JOIN graphile_worker._private_jobs earlier ON earlier.key = 'scan:' || name,
+         graphile_worker.add_job('scan',
+             json_build_object('repo', name,
+                 'force', $2 OR (earlier.payload ->> 'force')::boolean IS TRUE,
+                 'synthesize', $3 OR (earlier.payload ->> 'synthesize')::boolean IS TRUE),
+             queue_name => 'scan:' || name, job_key => 'scan:' || name, max_attempts => $4,
+             priority => least($5, earlier.priority))",
+    );
+    add.bind(names)
+        .bind(effort.is_forced())
+        .bind(effort == ScanEffort::Synthesize)
+        .bind(i32::from(SCAN_ATTEMPTS))
+        .bind(priority)
+        .execute(connection)
+        .await
+        .map(drop)
 }

@@ -11,6 +11,7 @@ use crate::http::api::request_scans;
 use crate::http::error::Result;
 use crate::http::view::{self, Shell};
 use crate::store::paging::{Page, Params};
+use crate::store::queue::ScanEffort;
 use crate::store::rows::Job;
 use crate::store::{Store, lists};
 
@@ -26,6 +27,7 @@ struct ListPage {
 #[serde(default)]
 pub struct ScanForm {
     repo: String,
+    /// Sent by the button "Synthesize again".
     force: bool,
 }
 
@@ -34,6 +36,7 @@ pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> R
 }
 
 pub async fn scan_now(State(store): State<Store>, caller: Caller, Form(form): Form<ScanForm>) -> Result<Redirect> {
-    request_scans(&store, &caller, &form.repo, form.force).await?;
+    let effort = if form.force { ScanEffort::Synthesize } else { ScanEffort::Usual };
+    request_scans(&store, &caller, &form.repo, effort).await?;
     Ok(Redirect::to(&if form.repo.is_empty() { "/jobs".to_owned() } else { view::repo_link(&form.repo) }))
 }

@@ -161,7 +161,7 @@ impl Run<'_> {
             let failures = crate::jobs::scan_all(
                 context,
                 vec![repo],
-                false,
+                crate::store::queue::ScanEffort::Usual,
                 crate::store::FirstScans::Ignore,
                 ProgressBar::hidden(),
             )
