@@ -87,7 +87,7 @@ async fn list(context: &Arc<Context>, forge: &Forge, failures: &mut Vec<String>)
             let repository = Location { name: forge.label(), location: forge.site()?.to_string() };
             let cause = format!("its repositories cannot be listed: {error:#}");
             failures.push(format!("{}: {cause}", repository.name));
-            context.store.record_failure(&Attempt { repository, started_at }, &cause).await?;
+            context.store.record_listing_failure(&Attempt { repository, started_at }, &cause).await?;
             Ok(None)
         }
     }

@@ -113,6 +113,9 @@ impl Store {
     /// Replaces what is known of each repository, wholly or not at all. `judge_fleet` must follow.
     pub async fn record_scans(&self, scans: Vec<Finished>, rules: RuleSet) -> Result<(), ChangeError> {
         let mut transaction = self.pool.begin().await?;
+        for push in scans.iter().filter(|scan| scan.results.pushed.is_some()) {
+            add_repository(&mut transaction, &push.attempt.repository).await?;
+        }
         let previous = begin_scans(&mut transaction, &scans.iter().map(|it| &it.attempt).collect::<Vec<_>>()).await?;
         let mut scans: Vec<(Finished, Previous)> =
             scans.into_iter().zip(previous).filter(|it| !it.1.is_overtaken).collect();
@@ -221,24 +224,36 @@ struct Previous {
     is_overtaken: bool,
 }
 
+/// For what has no source, whose registration would have added the row.
+pub(super) async fn add_repository(connection: &mut PgConnection, repository: &Location) -> sqlx::Result<()> {
+    fleet::hold_off_judging(connection).await?;
+    let insert = sqlx::query("INSERT INTO repositories (name, location) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+    insert.bind(&repository.name).bind(&repository.location).execute(connection).await.map(drop)
+}
+
 /// Locks the repositories' rows, and returns them in the order of `attempts`.
 async fn begin_scans(connection: &mut PgConnection, attempts: &[&Attempt]) -> sqlx::Result<Vec<Previous>> {
     fleet::hold_off_judging(connection).await?;
     let (names, locations): (Vec<&str>, Vec<&str>) =
         attempts.iter().map(|it| (&*it.repository.name, &*it.repository.location)).unzip();
-    let upsert = sqlx::query(
-        "INSERT INTO repositories (name, location) SELECT * FROM unnest($1::text[], $2::text[]) ORDER BY 1
-        ON CONFLICT (name) DO UPDATE SET location = excluded.location WHERE repositories.location <> excluded.location",
+    let lock = sqlx::query("SELECT FROM repositories WHERE name = ANY($1) ORDER BY name FOR NO KEY UPDATE");
+    lock.bind(&names).execute(&mut *connection).await?;
+    // No row is added here: a repository that has none was forgotten while it was being scanned.
+    let relocate = sqlx::query(
+        "UPDATE repositories r SET location = given.location
+        FROM unnest($1::text[], $2::text[]) AS given (name, location)
+        WHERE r.name = given.name AND r.location <> given.location",
     );
-    upsert.bind(&names).bind(locations).execute(&mut *connection).await?;
+    relocate.bind(&names).bind(locations).execute(&mut *connection).await?;
     // A start that lies in the future comes from a wrong clock, and must not shut out every later scan.
     let query = sqlx::query_as(
-        "SELECT digest, commit, failure, scanned_location, scanned_branch, has_own_rules, coalesce((
+        "SELECT digest, commit, failure, scanned_location, scanned_branch, has_own_rules IS TRUE AS has_own_rules,
+            location IS NULL OR coalesce((
             SELECT started_at > started AND started_at <= $3 FROM scans
             WHERE repo = name AND outcome IN ('changed', 'unchanged') ORDER BY id DESC LIMIT 1), false)
             OR (failure IS NOT DISTINCT FROM $4 AND name NOT IN (SELECT name FROM sources)) AS is_overtaken
         FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY AS given (name, started, position)
-        JOIN repositories USING (name) ORDER BY position",
+        LEFT JOIN repositories USING (name) ORDER BY position",
     );
     query
         .bind(names)

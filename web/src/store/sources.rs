@@ -75,6 +75,12 @@ impl Store {
         transaction.commit().await
     }
 
+    /// Records a listing that failed like a repository that did.
+    pub async fn record_listing_failure(&self, attempt: &super::Attempt, cause: &str) -> sqlx::Result<()> {
+        super::scans::add_repository(&mut *self.pool.acquire().await?, &attempt.repository).await?;
+        self.record_failure(attempt, cause).await
+    }
+
     /// Removes the record of a listing that failed.
     pub async fn note_listing(&self, label: &str) -> sqlx::Result<()> {
         let delete = sqlx::query(
