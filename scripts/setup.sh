@@ -6,6 +6,9 @@ purpose=${1:?usage: setup.sh run|test|bench}
 has() { command -v "$1" >/dev/null; }
 has_postgres() { has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; }
 
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo)
+
 missing=()
 # need PACKAGE TEST...: the Debian package that makes the test pass.
 need() { "${@:2}" 2>/dev/null || missing+=("$1"); }
@@ -33,6 +36,11 @@ if [ "$purpose" = test ]; then
   done
   need libexec-maven-plugin-java test -d /usr/share/maven-repo/org/codehaus/mojo/exec-maven-plugin
   need golang-go has go
+  need buildah has buildah
+  need runc eval 'has runc || test -x /usr/sbin/runc'
+  need uidmap has newuidmap
+  # The tests' images start from nothing but this one file.
+  need busybox-static eval 'has busybox && ! ldd "$(command -v busybox)" >/dev/null'
   need openssl has openssl
   need procps has ps
   need openssh-client has ssh-agent
@@ -47,8 +55,6 @@ if [ ${#missing[@]} -gt 0 ]; then
     echo "Install your system's equivalents of these Debian packages, then try again: ${missing[*]}" >&2
     exit 1
   fi
-  as_root=()
-  [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq
   # The tests start an SSH server of their own, so the system's is installed switched off.
@@ -83,6 +89,17 @@ if [ "$purpose" = test ]; then
       venv/bin/pip download --quiet --dest wheels "$(grep aws-cdk-lib requirements.txt)" setuptools wheel
     )
     echo "$wanted" >"$tools/installed"
+  fi
+
+  # Installing this package would start a registry that listens on every interface, so it is only unpacked.
+  if [ ! -x "$tools/registry/usr/bin/docker-registry" ] && ! has registry; then
+    has apt-get || { echo "The tests need the CNCF Distribution's \`registry\` on PATH." >&2; exit 1; }
+    (
+      cd "$tools"
+      apt-get download -qq docker-registry || { "${as_root[@]}" apt-get update -qq && apt-get download -qq docker-registry; }
+      dpkg --extract docker-registry_*.deb registry
+      rm docker-registry_*.deb
+    )
   fi
 
   # Debian has no .NET, and its Gradle is too old.

@@ -103,45 +103,6 @@ fn a_large_template_goes_through_the_bucket_with_its_parameters_tags_and_role() 
 }
 
 #[test]
-fn an_image_is_built_without_credentials_unless_ecr_has_it() {
-    let mut it = Deploying::new(0);
-    let (docker, log) = (it.fleet.path("docker"), it.fleet.path("docker.log"));
-    executable(
-        &docker,
-        &format!("#!/bin/sh\necho \"$1 $(ls . | xargs) $(env | grep -c 'AWS\\|DATABASE') $4\" >> {}", log.display()),
-    );
-    it.fleet.env.push(("CDK_DOCKER".to_owned(), docker.display().to_string()));
-    let repository = format!("cdk-hnb659fds-container-assets-{ACCOUNT}-eu-west-1");
-    let ecr = |action: &str, body| {
-        it.aws.call(ACCOUNT, "ecr", &format!("AmazonEC2ContainerRegistry_V20150921.{action}"), body)
-    };
-    ecr("CreateRepository", json!({"repositoryName": repository}));
-    let with_image = |version: &str| {
-        let source = json!({"directory": "asset.image", "dockerBuildArgs": {"A": "b --network=host"}});
-        let images = json!({"dockerImages": {"i": {"source": source, "destinations": {"here": {"repositoryName": repository, "imageTag": "abc"}}}}});
-        write(
-            &it.app()
-                .stack("Top", setting("/version", version))
-                .file("Top.assets.json", images)
-                .dir
-                .join("asset.image/Dockerfile"),
-            "FROM scratch",
-        );
-    };
-    with_image("1");
-    let plan = it.deploy(&["r", "Top"]);
-    assert!(!log.exists());
-    it.approve(&plan).exits(0);
-    let expected = "build Dockerfile 0 --build-arg=A=b --network=host\nlogin  0 --password-stdin\npush  0 \n";
-    assert_eq!(fs::read_to_string(&log).unwrap(), expected);
-
-    ecr("PutImage", json!({"repositoryName": repository, "imageTag": "abc", "imageManifest": "{}"}));
-    with_image("2");
-    it.ship();
-    assert_eq!(fs::read_to_string(&log).unwrap(), expected);
-}
-
-#[test]
 fn an_assets_command_runs_in_the_sandbox_once_it_has_consent_and_approval() {
     let it = Deploying::new(0);
     let mut asset = file_asset("unused", "made.txt");

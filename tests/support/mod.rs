@@ -8,6 +8,7 @@ pub mod emulator;
 pub mod gateway;
 pub mod git_servers;
 pub mod iam;
+pub mod image_registry;
 pub mod lookups;
 pub mod postgres;
 pub mod scripted;

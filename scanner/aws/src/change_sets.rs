@@ -53,10 +53,10 @@ impl Aws {
         account: &Account,
         region: &str,
         role: Option<&str>,
-        external_id: Option<&str>,
+        session: Option<&cdkfleet_audit::deploy::SessionOptions>,
     ) -> Result<Stacks, AwsError> {
         let role = role.map_or_else(|| account.policy().bootstrap_role("deploy", region), str::to_owned);
-        Ok(Stacks { client: cloudformation(&self.assume(account, region, Some(role), external_id).await?, account) })
+        Ok(Stacks { client: cloudformation(&self.assume(account, region, Some(role), session).await?, account) })
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::RequestChecksumCalculation;
-use aws_sdk_s3::primitives::ByteStream;
+use aws_sdk_s3::error::ProvideErrorMetadata;
 use cdkfleet_audit::deploy::Store;
 
 use crate::archive::{digest, is_same};
@@ -14,10 +14,10 @@ use crate::signed::dns_suffix;
 use crate::{Account, Aws, AwsError};
 
 pub struct Bucket {
-    client: Client,
-    name: String,
+    pub(crate) client: Client,
+    pub(crate) name: String,
     /// Every request says who must own the bucket, since anyone can create one of any name.
-    owner: Option<String>,
+    pub(crate) owner: Option<String>,
 }
 
 #[derive(PartialEq)]
@@ -30,13 +30,8 @@ pub enum Presence {
 
 impl Aws {
     pub async fn asset_bucket(&self, account: &Account, store: &Store) -> Result<Bucket, AwsError> {
-        let role =
-            store.role.clone().unwrap_or_else(|| account.policy().bootstrap_role("file-publishing", &store.region));
-        Ok(Bucket::new(
-            &self.assume(account, &store.region, Some(role), None).await?,
-            &store.name,
-            Some(account.id.clone()),
-        ))
+        let config = self.publisher(account, store, "file-publishing").await?;
+        Ok(Bucket::new(&config, &store.name, Some(account.id.clone())))
     }
 
     /// A bucket of cdkfleet's own, reached with the base credentials.
@@ -98,26 +93,12 @@ impl Bucket {
         compared.await.map_err(std::io::Error::other)?
     }
 
-    /// Unless it `may_replace`, it fails if an object has appeared at the key in the meantime.
-    pub async fn upload(&self, key: &str, file: &Path, may_replace: bool) -> Result<(), AwsError> {
-        let body = ByteStream::from_path(file).await.map_err(std::io::Error::other)?;
-        let put = self
-            .client
-            .put_object()
-            .bucket(&self.name)
-            .key(key)
-            .body(body)
-            .set_expected_bucket_owner(self.owner.clone());
-        put.set_if_none_match((!may_replace).then(|| "*".to_owned()))
-            .send()
-            .await
-            .map(drop)
-            .map_err(|it| self.error("PutObject", it))
-    }
-
-    fn error(&self, action: &str, error: impl std::error::Error + aws_sdk_s3::error::ProvideErrorMetadata) -> AwsError {
+    pub(crate) fn error(&self, action: &str, error: impl std::error::Error + ProvideErrorMetadata) -> AwsError {
         let mut error = AwsError::of(&format!("{action} in the bucket {}", self.name), error);
-        if let Some(owner) = self.owner.as_ref().filter(|_| error.code == "AccessDenied") {
+        // An object is read before it is written. S3 names the policy at fault only within one's own organization.
+        let is_unexplained =
+            action == "GetObject" && error.code == "AccessDenied" && !error.message.contains("not authorized");
+        if let Some(owner) = self.owner.as_ref().filter(|_| is_unexplained) {
             error.message += &format!(". The bucket may belong to an account other than {owner}");
         }
         error

@@ -1,96 +1,94 @@
-//! Builds images and pushes them to ECR.
+//! Images in ECR.
 
-use std::path::Path;
-use std::process::Stdio;
-
+use aws_sdk_ecr::Client;
+use aws_sdk_ecr::types::ImageIdentifier;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cdkfleet_audit::deploy::Store;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 use crate::{Account, Aws, AwsError};
 
-/// All that Docker's client is told. It holds no credential of cdkfleet's.
-const PASSED_ON: [&str; 5] = ["PATH", "DOCKER_HOST", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY", "XDG_RUNTIME_DIR"];
+/// An asset's repository, under its publishing role.
+pub struct ImageRepository {
+    client: Client,
+    owner: String,
+    name: String,
+}
 
 impl Aws {
-    /// Returns whether the image had to be built.
-    pub async fn publish_image(
+    pub async fn image_repository(&self, account: &Account, store: &Store) -> Result<ImageRepository, AwsError> {
+        let client = Client::new(&self.publisher(account, store, "image-publishing").await?);
+        Ok(ImageRepository { client, owner: account.id.clone(), name: store.name.clone() })
+    }
+
+    /// Whether the deployed stack, or one that is nested in it, names an image by this tag.
+    pub async fn stack_uses_tag(
         &self,
         account: &Account,
-        store: &Store,
-        context: &Path,
-        options: &[String],
+        region: &str,
+        stack: &str,
+        tag: &str,
     ) -> Result<bool, AwsError> {
-        let role =
-            store.role.clone().unwrap_or_else(|| account.policy().bootstrap_role("image-publishing", &store.region));
-        let ecr = aws_sdk_ecr::Client::new(&self.assume(account, &store.region, Some(role), None).await?);
-        let tag = aws_sdk_ecr::types::ImageIdentifier::builder().image_tag(&store.key).build();
-        match ecr
-            .describe_images()
-            .registry_id(&account.id)
-            .repository_name(&store.name)
-            .image_ids(tag)
-            .send()
-            .await
-            .map_err(|it| AwsError::of("DescribeImages", it))
-        {
-            Ok(found) if !found.image_details().is_empty() => return Ok(false),
-            Err(error) if error.code != "ImageNotFoundException" => return Err(error),
-            _ => {}
+        let client = self.reader(account, region).await?;
+        let mut pending = vec![stack.to_owned()];
+        while let Some(stack) = pending.pop() {
+            let reply = client.get_template().stack_name(&stack).send().await;
+            let template = match reply.map_err(|error| AwsError::of("GetTemplate", error)) {
+                Ok(reply) => reply.template_body.unwrap_or_default(),
+                Err(error) if error.is_absence() => continue,
+                Err(error) => return Err(error),
+            };
+            if names_tag(&template, tag) {
+                return Ok(true);
+            }
+            if template.contains("AWS::CloudFormation::Stack") {
+                let pages = client.list_stack_resources().stack_name(&stack).into_paginator().items().send();
+                let resources = pages.try_collect().await.map_err(|error| AwsError::of("ListStackResources", error))?;
+                let nested = resources
+                    .into_iter()
+                    .filter(|resource| resource.resource_type() == Some("AWS::CloudFormation::Stack"));
+                pending.extend(nested.filter_map(|resource| resource.physical_resource_id));
+            }
         }
-        let described = ecr.describe_repositories().registry_id(&account.id).repository_names(&store.name).send().await;
-        let described = described.map_err(|it| AwsError::of("DescribeRepositories", it))?;
-        let address = described.repositories().first().and_then(|it| it.repository_uri()).unwrap_or_default();
-        let (image, home) = (format!("{address}:{}", store.key), tempfile::tempdir()?);
-        let options: Vec<&str> = options.iter().map(String::as_str).collect();
-        docker(home.path(), context, &[&["build", "--tag", &image], &options[..], &["."]].concat(), "").await?;
-
-        // Only now is there a login, so the build could not have been handed it.
-        let tokens =
-            ecr.get_authorization_token().send().await.map_err(|it| AwsError::of("GetAuthorizationToken", it))?;
-        let login = tokens
-            .authorization_data()
-            .first()
-            .and_then(|it| String::from_utf8(BASE64_STANDARD.decode(it.authorization_token()?).ok()?).ok());
-        let (user, password) = login
-            .as_deref()
-            .and_then(|it| it.split_once(':'))
-            .ok_or_else(|| AwsError::other("ECR gave no login".to_owned()))?;
-        let (home, registry) = (tempfile::tempdir()?, address.split('/').next().unwrap_or_default());
-        docker(home.path(), home.path(), &["login", "--username", user, "--password-stdin", registry], password)
-            .await?;
-        docker(home.path(), home.path(), &["push", &image], "").await?;
-        Ok(true)
+        Ok(false)
     }
 }
 
-async fn docker(home: &Path, directory: &Path, arguments: &[&str], input: &str) -> Result<(), AwsError> {
-    let program = std::env::var("CDK_DOCKER").unwrap_or_else(|_| "docker".to_owned());
-    let mut command = Command::new(&program);
-    command
-        .env_clear()
-        .envs(PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
-        .env("HOME", home);
-    command
-        .args(arguments)
-        .current_dir(directory)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true);
-    let mut child = command.spawn().map_err(|error| {
-        AwsError::other(format!("{program} cannot be run ({error}); install it, or set CDK_DOCKER"))
-    })?;
-    if let Some(mut stdin) = child.stdin.take() {
-        let _ = stdin.write_all(input.as_bytes()).await;
+impl ImageRepository {
+    /// The digest of the image that has this tag, if there is one.
+    pub async fn digest_of(&self, tag: &str) -> Result<Option<String>, AwsError> {
+        let request = self.client.describe_images().registry_id(&self.owner).repository_name(&self.name);
+        let reply = request.image_ids(ImageIdentifier::builder().image_tag(tag).build()).send().await;
+        match reply.map_err(|error| AwsError::of("DescribeImages", error)) {
+            Ok(found) => Ok(found.image_details().first().map(|image| image.image_digest.clone().unwrap_or_default())),
+            Err(error) if error.code == "ImageNotFoundException" => Ok(None),
+            Err(error) => Err(error),
+        }
     }
-    let output = child.wait_with_output().await?;
-    let tail = String::from_utf8_lossy(&output.stderr[output.stderr.len().saturating_sub(2000)..]).into_owned();
-    if output.status.success() {
-        Ok(())
-    } else {
-        Err(AwsError::other(format!("`{program} {}` failed: {}", arguments[0], tail.trim())))
+
+    /// The registry's host, and the repository's name after it.
+    pub async fn address(&self) -> Result<String, AwsError> {
+        let request = self.client.describe_repositories().registry_id(&self.owner).repository_names(&self.name);
+        let reply = request.send().await.map_err(|error| AwsError::of("DescribeRepositories", error))?;
+        let address = reply.repositories().first().and_then(|repository| repository.repository_uri.clone());
+        address.ok_or_else(|| AwsError::other(format!("ECR gave no address for the repository {}", self.name)))
     }
+
+    /// A user and a password for the registry, with the rights of the publishing role.
+    pub async fn login(&self) -> Result<(String, String), AwsError> {
+        let reply = self.client.get_authorization_token().send().await;
+        let reply = reply.map_err(|error| AwsError::of("GetAuthorizationToken", error))?;
+        let token = reply.authorization_data().first().and_then(|data| data.authorization_token());
+        token.and_then(decode_login).ok_or_else(|| AwsError::other("ECR gave no login".to_owned()))
+    }
+}
+
+fn decode_login(token: &str) -> Option<(String, String)> {
+    let login = String::from_utf8(BASE64_STANDARD.decode(token).ok()?).ok()?;
+    login.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))
+}
+
+fn names_tag(template: &str, tag: &str) -> bool {
+    let continues_tag = |next: char| next.is_ascii_alphanumeric() || "_.-:".contains(next);
+    template.split(&format!(":{tag}")).skip(1).any(|rest| !rest.starts_with(continues_tag))
 }

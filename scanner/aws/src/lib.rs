@@ -11,14 +11,17 @@ mod inventory;
 mod lookups;
 mod network;
 mod operations;
+mod regions;
 mod session;
 mod signed;
+mod uploads;
 
 pub use account::{Account, AwsSettings};
 pub use archive::{digest, zip_directory};
 pub use change_sets::{Made, Readiness, Stacks, Wanted};
 pub use error::AwsError;
 pub use files::{Bucket, Presence};
+pub use images::ImageRepository;
 pub use inventory::{Read, Reading};
 pub use lookups::{LookupError, LookupErrorKind, LookupProvider};
 pub use operations::{Event, Progress};

@@ -11,8 +11,10 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
 use aws_sdk_cloudformation::config::retry::RetryPartition;
 use aws_sdk_sts::config::SharedCredentialsProvider;
+use cdkfleet_audit::deploy::{SessionOptions, Store};
 use tokio::sync::Mutex;
 
+use crate::regions::sts_region;
 use crate::signed::SignedClient;
 use crate::{Account, AwsError, AwsSettings, network};
 
@@ -20,6 +22,16 @@ use crate::{Account, AwsError, AwsSettings, network};
 pub struct Aws {
     pub(crate) settings: AwsSettings,
     bases: Mutex<HashMap<Option<String>, SdkConfig>>,
+    /// A stack's assets mostly share one role, which is assumed once.
+    publishers: Mutex<HashMap<Publisher, SdkConfig>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Publisher {
+    account: String,
+    region: String,
+    role: String,
+    session: SessionOptions,
 }
 
 /// One account and region, under the read role that the configuration gives it.
@@ -30,7 +42,7 @@ pub struct Session {
 
 impl Aws {
     pub fn new(settings: &AwsSettings) -> Self {
-        Self { settings: settings.clone(), bases: Mutex::default() }
+        Self { settings: settings.clone(), bases: Mutex::default(), publishers: Mutex::default() }
     }
 
     /// Assumes the account's read role, and checks that it leads to that account.
@@ -39,7 +51,7 @@ impl Aws {
         if !account.regions.iter().any(|configured| configured == region) {
             return Err(AwsError::other(format!("{region} is not one of the regions of account {}", account.id)));
         }
-        let config = self.assume(account, region, account.read_role(region), account.external_id.as_deref()).await?;
+        let config = self.assume_read_role(account, region).await?;
         Ok(Session { account: account.id.clone(), client: SignedClient::new(config, region, &self.settings) })
     }
 
@@ -61,8 +73,35 @@ impl Aws {
         account: &Account,
         region: &str,
     ) -> Result<aws_sdk_cloudformation::Client, AwsError> {
-        let config = self.assume(account, region, account.read_role(region), account.external_id.as_deref()).await?;
+        let config = self.assume_read_role(account, region).await?;
         Ok(cloudformation(&config, account))
+    }
+
+    async fn assume_read_role(&self, account: &Account, region: &str) -> Result<SdkConfig, AwsError> {
+        let session = SessionOptions { external_id: account.external_id.clone(), ..SessionOptions::default() };
+        self.assume(account, region, account.read_role(region), Some(&session)).await
+    }
+
+    /// Under the destination's role, or else under the bootstrap's role for this `purpose`.
+    pub(crate) async fn publisher(
+        &self,
+        account: &Account,
+        store: &Store,
+        purpose: &str,
+    ) -> Result<SdkConfig, AwsError> {
+        let role = store.role.clone().unwrap_or_else(|| account.policy().bootstrap_role(purpose, &store.region));
+        let publisher = Publisher {
+            account: account.id.clone(),
+            region: store.region.clone(),
+            role: role.clone(),
+            session: store.session.clone(),
+        };
+        if let Some(config) = self.publishers.lock().await.get(&publisher) {
+            return Ok(config.clone());
+        }
+        let config = self.assume(account, &store.region, Some(role), Some(&store.session)).await?;
+        self.publishers.lock().await.insert(publisher, config.clone());
+        Ok(config)
     }
 
     /// The SDK renews the role's credentials before they expire. If the role cannot be assumed, nothing takes its place.
@@ -71,15 +110,14 @@ impl Aws {
         account: &Account,
         region: &str,
         role: Option<String>,
-        external_id: Option<&str>,
+        session: Option<&SessionOptions>,
     ) -> Result<SdkConfig, AwsError> {
         network::check_ca_bundle()?;
         let mut config =
             self.base(&account.profile, region).await.into_builder().region(Region::new(region.to_owned())).build();
         let action = role.as_ref().map_or("signing in".to_owned(), |role| format!("assuming {role}"));
         if let Some(role) = role {
-            let provider = AssumeRoleProvider::builder(role).session_name("cdkfleet").configure(&config);
-            let provider = external_id.into_iter().fold(provider, |it, id| it.external_id(id)).build().await;
+            let provider = role_provider(&config, role, region, session.cloned().unwrap_or_default()).await;
             config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(provider)).build();
         }
         let identity = aws_sdk_sts::Client::new(&config)
@@ -106,17 +144,18 @@ impl Aws {
         // The default of five seconds would cut the retries of AssumeRole short.
         let cache = aws_config::identity::IdentityCache::lazy().load_timeout(Duration::from_secs(120)).build();
         let http_client = network::sdk_client();
+        // A profile or a web identity assumes a role of its own.
+        let region = region_for_credentials(region);
         let loader = aws_config::defaults(BehaviorVersion::latest())
             .http_client(http_client.clone())
-            .region(Region::new(region.to_owned()))
+            .region(region.clone())
             .retry_config(retries.with_max_backoff(network::LONGEST_BACKOFF))
             .timeout_config(timeouts.build())
             .identity_cache(cache);
         // In the usual chain, keys in the environment would win over a profile that was asked for by name.
         let with_profile = |loader: ConfigLoader, name: &String| {
-            let within = ProviderConfig::default()
-                .with_http_client(http_client.clone())
-                .with_region(Some(Region::new(region.to_owned())));
+            let within =
+                ProviderConfig::default().with_http_client(http_client.clone()).with_region(Some(region.clone()));
             loader.profile_name(name).credentials_provider(
                 ProfileFileCredentialsProvider::builder().configure(&within).profile_name(name).build(),
             )
@@ -124,6 +163,28 @@ impl Aws {
         let config = profile.iter().fold(loader, with_profile).load().await;
         bases.entry(profile.clone()).or_insert(config).clone()
     }
+}
+
+fn region_for_credentials(target: &str) -> Region {
+    let home = ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().find_map(|name| std::env::var(name).ok());
+    Region::new(sts_region(target, home.as_deref()).to_owned())
+}
+
+async fn role_provider(base: &SdkConfig, role: String, region: &str, session: SessionOptions) -> AssumeRoleProvider {
+    let mut builder = AssumeRoleProvider::builder(role).session_name("cdkfleet");
+    if let Some(external_id) = session.external_id {
+        builder = builder.external_id(external_id);
+    }
+    if let Some(policy) = session.policy {
+        builder = builder.policy(policy);
+    }
+    if !session.policy_arns.is_empty() {
+        builder = builder.policy_arns(session.policy_arns);
+    }
+    if !session.tags.is_empty() {
+        builder = builder.tags(session.tags);
+    }
+    builder.configure(base).region(region_for_credentials(region)).build().await
 }
 
 /// Retries are budgeted for each account and region, so that one which throttles does not use up the others'.

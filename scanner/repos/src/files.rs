@@ -85,15 +85,25 @@ pub fn remove_tree(root: &Path) -> io::Result<()> {
     match fs::remove_dir_all(root) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            let mut pending = vec![root.to_owned()];
-            while let Some(directory) = pending.pop() {
-                fs::set_permissions(&directory, Permissions::from_mode(0o700))?;
-                let entries = fs::read_dir(directory)?.flatten();
-                let directories = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-                pending.extend(directories.map(|entry| entry.path()));
-            }
-            fs::remove_dir_all(root)
+            unlock_and_remove(root).or_else(|error| if remove_image_layers(root) { Ok(()) } else { Err(error) })
         }
         removed => removed,
     }
+}
+
+fn unlock_and_remove(root: &Path) -> io::Result<()> {
+    let mut pending = vec![root.to_owned()];
+    while let Some(directory) = pending.pop() {
+        fs::set_permissions(&directory, Permissions::from_mode(0o700))?;
+        let entries = fs::read_dir(directory)?.flatten();
+        let directories = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        pending.extend(directories.map(|entry| entry.path()));
+    }
+    fs::remove_dir_all(root)
+}
+
+/// An image's files may belong to this user's subordinate ids, which only buildah's user namespace can act as.
+fn remove_image_layers(root: &Path) -> bool {
+    let removal = std::process::Command::new("buildah").args(["unshare", "--", "rm", "-rf", "--"]).arg(root).output();
+    removal.is_ok_and(|removal| removal.status.success())
 }

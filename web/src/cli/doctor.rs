@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use cdkfleet_audit::report::printable;
 use cdkfleet_aws::Aws;
 use cdkfleet_repos::network::CompanyProxy;
-use cdkfleet_repos::sandbox::{CgroupVersion, cgroup_version};
+use cdkfleet_repos::sandbox::{CgroupVersion, ImageBuilder, cgroup_version};
 use cdkfleet_repos::toolchains::Toolchains;
 use cdkfleet_repos::{Credentials, Remote, Sandbox, Tip};
 use rayon::prelude::*;
@@ -88,7 +88,11 @@ pub async fn run(global: &Global) -> Result<ExitCode> {
     {
         examination.note(&format!("registry {address}"), outcome);
     }
-    examine_sandbox(&config.sandbox(&global.data_dir()?), config.sandbox.enabled, &mut examination)?;
+    let sandbox = config.sandbox(&global.data_dir()?);
+    examine_sandbox(&sandbox, config.sandbox.enabled, &mut examination)?;
+    if config.policies().iter().any(|policy| !policy.deploy_from.is_empty()) {
+        examination.note("images", try_image_builder(&sandbox));
+    }
     Ok(ExitCode::from(u8::from(examination.problems > 0)))
 }
 
@@ -110,6 +114,15 @@ fn reach(repo: &Repo, credentials: &Credentials) -> Result<String> {
             Ok(path)
         }
     }
+}
+
+fn try_image_builder(sandbox: &Sandbox) -> Result<String> {
+    let builder = ImageBuilder::from_environment();
+    sandbox.require_image_builder(&builder, tempfile::tempdir()?.path())?;
+    Ok(match builder {
+        ImageBuilder::Buildah => "buildah builds them".to_owned(),
+        ImageBuilder::Engine(client) => format!("`{client}` builds them, OUTSIDE THE SANDBOX"),
+    })
 }
 
 fn examine_sandbox(sandbox: &Sandbox, is_enabled: bool, examination: &mut Examination) -> Result<()> {

@@ -26,6 +26,7 @@ pub mod paging;
 mod params;
 mod placement;
 mod pools;
+mod published_images;
 pub mod queue;
 mod report;
 mod retention;

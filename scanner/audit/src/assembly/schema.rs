@@ -59,9 +59,13 @@ pub struct LookupRole {
 
 /// The CDK hands these to STS after its own parameters, so a `RoleArn` here replaces the stated role.
 #[derive(Clone, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct RoleOptions {
-    #[serde(rename = "RoleArn")]
     pub role_arn: Option<Text>,
+    /// The CDK does not check the shape of these, and an odd one must not make the manifest unreadable.
+    pub tags: Option<serde_json::Value>,
+    pub policy: Option<serde_json::Value>,
+    pub policy_arns: Option<serde_json::Value>,
 }
 
 #[derive(Deserialize)]
@@ -258,6 +262,7 @@ pub struct Destination {
     pub image_tag: Option<Text>,
     pub region: Option<Text>,
     pub assume_role_arn: Option<Text>,
+    pub assume_role_external_id: Option<Text>,
     pub assume_role_additional_options: Option<RoleOptions>,
 }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::{PlanSource, partition};
-use crate::assembly::schema::Source;
+use super::includes::included_locations;
+use super::{ImageBuild, PlanSource, SessionOptions, partition};
 use crate::assembly::{Assembly, Asset, Role};
 use crate::document::{Document, Text};
 use crate::live::{Declared, Target};
@@ -44,7 +44,7 @@ pub struct Parcel {
     pub notification_arns: Option<Vec<String>>,
     pub termination_protection: bool,
     pub deploy_role: Option<String>,
-    pub external_id: Option<String>,
+    pub deploy_session: SessionOptions,
     pub execution_role: Option<String>,
     pub assets: Vec<Shipped>,
     /// Why each nested stack's template that is not in the assembly cannot be checked.
@@ -64,14 +64,13 @@ pub struct Shipped {
 
 #[derive(Clone, PartialEq)]
 pub enum Cargo {
-    /// Needed before a change set can be made.
+    /// A template, or a file that one includes. It is needed before a change set can be made.
     Template,
     File,
     Zip,
     /// A command that runs in the assembly and prints the path of the file to publish.
     Command(Vec<String>),
-    /// The options of `docker build`.
-    Image(Vec<String>),
+    Image(ImageBuild),
     ImageCommand,
 }
 
@@ -83,6 +82,7 @@ pub struct Store {
     pub key: String,
     pub region: String,
     pub role: Option<String>,
+    pub session: SessionOptions,
 }
 
 impl Shipment {
@@ -160,11 +160,12 @@ impl Parcel {
         let (properties, document) = (&stack.properties, &stack.site.document);
         let (account, region) =
             (stack.account.as_deref().unwrap_or_default(), stack.region.as_deref().unwrap_or_default());
-        let fill = |text: &Text| {
+        let fill_text = |text: &str| {
             text.replace("${AWS::AccountId}", account)
                 .replace("${AWS::Region}", region)
                 .replace("${AWS::Partition}", partition(region))
         };
+        let fill = |text: &Text| fill_text(text);
         let texts = |span| -> BTreeMap<String, String> {
             let given: BTreeMap<String, Value> = document.parse_part(span).unwrap_or_default();
             given.into_iter().map(|(key, it)| (key, it.as_str().map_or(it.to_string(), str::to_owned))).collect()
@@ -182,17 +183,30 @@ impl Parcel {
                         .any(|it| it.object_key.as_ref().is_some_and(|key| url.ends_with(&key.value)))
                 })
         };
+        let parameters = properties.parameters.map(texts).unwrap_or_default();
+        let documents = stack.templates.iter().map(|used| &used.template.document);
+        let included: Vec<String> =
+            documents.flat_map(|document| included_locations(document.json(), &parameters)).collect();
+        let is_included = |asset: &Asset| {
+            let mut keys = asset.destinations.iter().filter_map(|destination| destination.object_key.as_ref());
+            keys.any(|key| included.iter().any(|location| location.contains(&key.value)))
+        };
         let ship = |asset: &Asset| Shipped {
             id: asset.id.clone(),
             source: asset.location.real.clone(),
             is_present: asset.location.is_inside && asset.location.real.exists(),
-            cargo: cargo_of(asset, is_template(asset)),
+            cargo: cargo_of(asset, is_template(asset) || is_included(asset)),
             stores: (asset.destinations.iter())
                 .map(|it| Store {
                     name: it.stores().next().map(fill).unwrap_or_default(),
                     key: it.object_key.as_ref().or(it.image_tag.as_ref()).map(fill).unwrap_or_default(),
                     region: it.region.as_ref().map_or(region.to_owned(), fill),
                     role: it.assume_role_arn.as_ref().map(fill),
+                    session: SessionOptions::of(
+                        it.assume_role_external_id.as_deref(),
+                        it.assume_role_additional_options.as_ref(),
+                        fill_text,
+                    ),
                 })
                 .collect(),
         };
@@ -220,12 +234,16 @@ impl Parcel {
                 .flatten()
                 .map(|it| it.0.value)
                 .collect(),
-            parameters: properties.parameters.map(texts).unwrap_or_default(),
+            parameters,
             tags: properties.tags.map(texts).unwrap_or_default(),
             notification_arns: properties.notification_arns.and_then(|it| document.parse_part(it).ok()),
             termination_protection: properties.termination_protection.is_some_and(|it| document.slice(it) == "true"),
             deploy_role: properties.assume_role_arn.as_ref().map(fill),
-            external_id: properties.assume_role_external_id.as_ref().map(fill),
+            deploy_session: SessionOptions::of(
+                properties.assume_role_external_id.as_deref(),
+                properties.assume_role_additional_options.as_ref(),
+                fill_text,
+            ),
             execution_role: properties.cloud_formation_execution_role_arn.as_ref().map(fill),
             assets: assembly.assets.iter().filter(|it| it.site.stack == Some(index)).map(ship).collect(),
             unseen_templates: notes.map(|(_, note)| note.clone()).collect(),
@@ -257,33 +275,9 @@ fn cargo_of(asset: &Asset, is_template: bool) -> Cargo {
     match &source.executable {
         Some(_) if is_image => Cargo::ImageCommand,
         Some(words) => Cargo::Command(words.iter().map(|it| it.value.clone()).collect()),
-        None if is_image => Cargo::Image(build_options(asset, source)),
+        None if is_image => Cargo::Image(ImageBuild::of(asset)),
         None if source.packaging.as_deref() == Some("zip") => Cargo::Zip,
         None if is_template => Cargo::Template,
         None => Cargo::File,
     }
-}
-
-/// Each is one `--flag=value` word, so that no value can pass for another flag.
-fn build_options(asset: &Asset, source: &Source) -> Vec<String> {
-    let mut words = Vec::new();
-    let single = [
-        ("file", &source.docker_file),
-        ("target", &source.docker_build_target),
-        ("network", &source.network_mode),
-        ("platform", &source.platform),
-        ("ssh", &source.docker_build_ssh),
-    ];
-    words.extend(single.iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?))));
-    words.extend(source.docker_build_args.iter().flatten().map(|(name, value)| format!("--build-arg={name}={value}")));
-    words.extend(
-        source.docker_build_contexts.iter().flatten().map(|(name, value)| format!("--build-context={name}={value}")),
-    );
-    words.extend(source.docker_build_secrets.iter().flatten().map(|(id, value)| format!("--secret=id={id},{value}")));
-    words.extend(source.docker_outputs.iter().flatten().map(|value| format!("--output={value}")));
-    words.extend(rules::cache_options(asset).map(|(option, _, value)| {
-        format!("--{}={value}", if option == "cacheTo" { "cache-to" } else { "cache-from" })
-    }));
-    words.extend((source.cache_disabled == Some(true)).then(|| "--no-cache".to_owned()));
-    words
 }

@@ -1,6 +1,7 @@
 //! Takes a deploy as far as it can go without a person. Every step is saved, so any process can carry on from any point.
 
 mod execute;
+mod images;
 mod planning;
 mod preview;
 mod publish;
@@ -157,9 +158,9 @@ impl Run<'_> {
     /// CloudFormation under the stack's deploy role. A stack that has no manifest is reached through the bootstrap's.
     async fn stacks(&self, step: &Step) -> Result<Stacks> {
         let parcel = self.thawed.as_ref().and_then(|it| parcel_of(&it.1, step));
-        let (role, external_id) =
-            (parcel.and_then(|it| it.deploy_role.as_deref()), parcel.and_then(|it| it.external_id.as_deref()));
-        Ok(self.aws.stacks(self.context.config.account(&step.account)?, &step.region, role, external_id).await?)
+        let role = parcel.and_then(|parcel| parcel.deploy_role.as_deref());
+        let session = parcel.map(|parcel| &parcel.deploy_session);
+        Ok(self.aws.stacks(self.context.config.account(&step.account)?, &step.region, role, session).await?)
     }
 
     /// Removes the change sets that were never executed, and the empty stacks that they made.

@@ -84,7 +84,7 @@ impl Run<'_> {
                 && it.live.is_none()
                 && is_shipped(&it.assembly, it.stack.as_deref().unwrap_or_default())
         }));
-        if !ruling.refusals.is_empty() {
+        if !ruling.refusals.is_empty() || !self.check_assets(shipment).await? {
             return Ok(());
         }
 

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use cdkfleet_audit::deploy::{Cargo, Concern, Parcel, Shipped, Store};
+use cdkfleet_audit::deploy::{Cargo, Parcel, Reason, SessionOptions, Shipment, Shipped, Store};
 use cdkfleet_aws::{Bucket, Presence, Wanted, digest, zip_directory};
+use cdkfleet_repos::sandbox::ImageBuilder;
 
 use super::Run;
+use super::images::ImageAsset;
 
 /// CloudFormation takes a template of up to this many bytes in the request itself.
 const INLINE_BYTES: usize = 51_200;
@@ -19,46 +21,76 @@ pub enum Publish {
 }
 
 impl Run<'_> {
+    /// Finds out now what would stop an asset later, when earlier stacks have changed. Returns false if it refuses.
+    pub(super) async fn check_assets(&mut self, shipment: &Shipment) -> Result<bool> {
+        let mut builds_image = false;
+        let mut runs_command = false;
+        for parcel in &shipment.parcels {
+            for asset in &parcel.assets {
+                runs_command |= matches!(asset.cargo, Cargo::Command(_));
+                for image in images_of(parcel, asset) {
+                    builds_image |= self.check_image(&image).await?;
+                }
+            }
+        }
+        let context = self.context.clone();
+        let scratch = tempfile::tempdir_in(context.private_directory("thawed")?)?;
+        let tried = tokio::task::spawn_blocking(move || {
+            if runs_command {
+                context.sandbox.require_working(&scratch.path().join("sandbox"))?;
+            }
+            if builds_image {
+                context.sandbox.require_image_builder(&ImageBuilder::from_environment(), scratch.path())?;
+            }
+            anyhow::Ok(())
+        });
+        if let Err(error) = tried.await? {
+            self.deploy.plan.ruling.refuse(Reason::Unsupported, format!("An asset cannot be published: {error:#}"));
+        }
+        Ok(self.deploy.plan.ruling.refusals.is_empty())
+    }
+
     /// Raises a concern for each object that is in the way, and returns whether all that was asked for is in place.
     pub(super) async fn publish(&mut self, parcel: &Parcel, scope: Publish) -> Result<bool> {
-        let (context, mut is_complete) = (self.context, true);
-        let account = context.config.account(parcel.place().0)?;
-        for asset in parcel.assets.iter().cloned().chain(self.oversized_template(parcel)?) {
+        let mut is_complete = true;
+        for asset in parcel.assets.iter().chain(&self.oversized_template(parcel)?) {
             let is_due = scope == Publish::Everything || asset.cargo == Cargo::Template;
-            if let Cargo::Image(options) = &asset.cargo {
-                for store in asset.stores.iter().filter(|_| is_due) {
-                    if self.aws.publish_image(account, store, &asset.source, options).await? {
-                        self.save("publish", &format!("{}:{}", store.name, store.key)).await?;
+            match asset.cargo {
+                Cargo::Image(_) | Cargo::Command(_) if !is_due => {}
+                Cargo::Image(_) => {
+                    for image in images_of(parcel, asset) {
+                        is_complete &= self.publish_image(&image).await?;
                     }
                 }
-                continue;
+                _ => is_complete &= self.publish_file(parcel, asset, is_due).await?,
             }
-            if !is_due && matches!(asset.cargo, Cargo::Command(_)) {
-                continue;
+        }
+        Ok(is_complete)
+    }
+
+    /// A file that is not yet due is only compared with what is stored. Returns false if it needs consent first.
+    async fn publish_file(&mut self, parcel: &Parcel, asset: &Shipped, is_due: bool) -> Result<bool> {
+        let account = self.context.config.account(parcel.place().0)?;
+        let file = self.package(asset).await?;
+        let mut is_complete = true;
+        for store in &asset.stores {
+            let bucket = self.aws.asset_bucket(account, store).await?;
+            let address = format!("s3://{}/{}", store.name, store.key);
+            let presence = bucket.compare(&store.key, &file).await?;
+            let may_write = match &presence {
+                Presence::Same => continue,
+                Presence::Absent => true,
+                Presence::Different(found) => self.ask_consent(format!(
+                    "{address} holds other contents (SHA-256 {}), which another repository may have put there. It \
+                     will be replaced",
+                    &found[..16]
+                )),
+            };
+            if is_due && may_write {
+                bucket.upload(&store.key, &file, presence != Presence::Absent).await?;
+                self.save("publish", &address).await?;
             }
-            let file = self.package(&asset).await?;
-            for store in &asset.stores {
-                let (bucket, address) =
-                    (self.aws.asset_bucket(account, store).await?, format!("s3://{}/{}", store.name, store.key));
-                let presence = bucket.compare(&store.key, &file).await?;
-                if let Presence::Different(found) = &presence {
-                    let message = format!(
-                        "{address} holds other contents (SHA-256 {}), which another repository may have put there. It will be replaced",
-                        &found[..16]
-                    );
-                    let concern = Concern::new(message, false);
-                    let is_consented = self.deploy.consented.contains(&concern.key);
-                    self.deploy.plan.ruling.raise(concern);
-                    if !is_consented {
-                        is_complete &= !is_due;
-                        continue;
-                    }
-                }
-                if is_due && presence != Presence::Same {
-                    bucket.upload(&store.key, &file, presence != Presence::Absent).await?;
-                    self.save("publish", &address).await?;
-                }
-            }
+            is_complete &= may_write || !is_due;
         }
         Ok(is_complete)
     }
@@ -89,7 +121,13 @@ impl Run<'_> {
         let name =
             format!("cdk-{}-assets-{account}-{region}", self.context.config.account(account)?.policy().qualifier);
         let key = format!("{}.json", digest(std::fs::File::open(&parcel.template)?)?);
-        let stores = vec![Store { name, key: key.clone(), region: region.to_owned(), role: None }];
+        let stores = vec![Store {
+            name,
+            key: key.clone(),
+            region: region.to_owned(),
+            role: None,
+            session: SessionOptions::default(),
+        }];
         Ok(Some(Shipped { id: key, source: parcel.template.clone(), is_present: true, cargo: Cargo::Template, stores }))
     }
 
@@ -111,6 +149,11 @@ impl Run<'_> {
         });
         packaged.await?
     }
+}
+
+fn images_of<'a>(parcel: &'a Parcel, asset: &'a Shipped) -> Vec<ImageAsset<'a>> {
+    let Cargo::Image(build) = &asset.cargo else { return Vec::new() };
+    asset.stores.iter().map(|store| ImageAsset { parcel, context: &asset.source, build, store }).collect()
 }
 
 /// The manifest's own address for the template counts only if an asset of the snapshot is published there.

@@ -1,0 +1,189 @@
+//! Builds with buildah. Pulls and pushes have the network and the logins, and the build between them has neither.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use rustix::process::{getgid, getuid};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{Image, RegistryLogin, registries};
+use crate::network::Connection;
+use crate::sandbox::INIT_COMMAND;
+use crate::sandbox::bubblewrap::OWN_PROGRAM;
+use crate::sandbox::init::VARIABLE_PREFIX;
+use crate::{Sandbox, remove_tree};
+
+/// Every builder hands these to `RUN` without a declaration.
+const PROXY_ARGUMENTS: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+
+/// One build's store of layers. No two builds share one, so none can leave anything for another.
+pub struct Buildah<'a> {
+    sandbox: &'a Sandbox,
+    program: PathBuf,
+    directory: TempDir,
+}
+
+impl<'a> Buildah<'a> {
+    pub fn new(sandbox: &'a Sandbox, scratch: &Path) -> Result<Self> {
+        let program = which::which("buildah").ok().context("buildah is not on PATH")?;
+        let directory = tempfile::tempdir_in(std::path::absolute(scratch)?)?;
+        for name in ["home", "tmp"] {
+            fs::create_dir(directory.path().join(name))?;
+        }
+        Ok(Self { sandbox, program, directory })
+    }
+
+    /// Builds an image whose one step runs this machine's `true`.
+    pub fn try_out(&self) -> Result<()> {
+        fs::write(self.path("Dockerfile"), "FROM scratch\nRUN [\"/bin/true\"]\n")?;
+        let mut build = self.build_command(None)?;
+        for shown in ["/bin", "/lib", "/lib64", "/usr"].iter().filter(|shown| Path::new(shown).exists()) {
+            build.arg(format!("--volume={shown}:{shown}:ro"));
+        }
+        build.arg(self.path("home"));
+        self.run(build)
+    }
+
+    pub fn publish(&self, image: &Image, login: &RegistryLogin) -> Result<()> {
+        let dockerfile = image.dockerfile()?;
+        let mut notes = Vec::new();
+        for pull in registries::pulls(&self.sandbox.settings, &dockerfile, image)? {
+            let mut arguments = Vec::from_iter(pull.platform.map(|platform| format!("--platform={platform}")));
+            arguments.push(format!("docker://{}", pull.name));
+            let login = pull.uses_push_login.then_some((image.registry(), login));
+            // The build may skip the stage that needs it, so this is a failure only if the build fails.
+            if let Err(error) = self.transfer("pull", &arguments, login) {
+                notes.push(format!("{} could not be pulled; {error:#}", pull.name));
+            }
+        }
+
+        let connection = self.sandbox.network.connect(self.directory.path(), self.sandbox.toolchains())?;
+        let mut variables: BTreeMap<String, String> = connection.environment().into_iter().collect();
+        let mut build = self.build_command(Some(&connection))?;
+        build.args(&image.build.options);
+        // These come after the asset's own arguments, which may name a proxy that is out of reach.
+        for (name, value) in PROXY_ARGUMENTS.iter().filter_map(|name| variables.remove_entry(*name)) {
+            build.arg(format!("--build-arg={name}={value}"));
+        }
+        fs::write(self.path("Dockerfile"), dockerfile.with_arguments(&variables))?;
+        build.args(["--tag", &image.address, "."]).current_dir(image.context);
+        if let Err(error) = self.run(build) {
+            notes.extend(connection.refusals().into_iter().map(|refusal| refusal.message));
+            notes.push(connection.hide_secrets(format!("{error:#}")));
+            bail!("the image could not be built: {}", notes.join("; "));
+        }
+        drop(connection);
+
+        let arguments = [image.address.clone(), format!("docker://{}", image.address)];
+        self.transfer("push", &arguments, Some((image.registry(), login))).context("the image could not be pushed")
+    }
+
+    /// Pulls or pushes with the operator's environment, which has the proxy, the authorities and any credential helper.
+    fn transfer(&self, verb: &str, arguments: &[String], login: Option<(&str, &RegistryLogin)>) -> Result<()> {
+        let mut command = Command::new(&self.program);
+        command.args(self.store_options()).args([verb, "--quiet"]).env("TMPDIR", self.path("tmp"));
+        // The file is gone again before the build starts.
+        let login_file = tempfile::NamedTempFile::new_in(self.directory.path())?;
+        if let Some((registry, login)) = login {
+            let encoded = BASE64_STANDARD.encode(format!("{}:{}", login.user, login.password));
+            fs::write(&login_file, json!({"auths": {registry: {"auth": encoded}}}).to_string())?;
+            command.arg("--authfile").arg(login_file.path());
+        }
+        command.args(arguments);
+        self.run(command)
+    }
+
+    /// `buildah build` of the directory's Dockerfile, lacking only the context.
+    fn build_command(&self, connection: Option<&Connection>) -> Result<Command> {
+        let is_confined = self.sandbox.settings.enabled;
+        let mounts = connection.map(Connection::mounts).unwrap_or_default();
+        let mut command = if is_confined { self.confined_buildah(&mounts)? } else { Command::new(&self.program) };
+
+        let basics = [
+            ("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default())),
+            ("HOME", self.path("home").display().to_string()),
+            ("TMPDIR", self.path("tmp").display().to_string()),
+            ("XDG_RUNTIME_DIR", self.path("tmp").display().to_string()),
+        ];
+        // buildah itself needs the proxy for an `ADD` of an address.
+        let mut variables = connection.map(Connection::environment).unwrap_or_default();
+        variables.extend(basics.clone().map(|(name, value)| (name.to_owned(), value)));
+        if is_confined && !getuid().is_root() {
+            // `buildah unshare` sets these for what it runs, and the init passes on only what has the prefix.
+            variables.push(("_CONTAINERS_USERNS_CONFIGURED".to_owned(), "done".to_owned()));
+            variables.push(("_CONTAINERS_ROOTLESS_UID".to_owned(), getuid().as_raw().to_string()));
+            variables.push(("_CONTAINERS_ROOTLESS_GID".to_owned(), getgid().as_raw().to_string()));
+        }
+        let prefix = if is_confined { VARIABLE_PREFIX } else { "" };
+        command.env_clear().envs(basics);
+        command.envs(variables.into_iter().map(|(name, value)| (format!("{prefix}{name}"), value)));
+
+        command.args(self.store_options()).args(["--cgroup-manager=cgroupfs", "build", "--pull-never"]);
+        // The host's network is the namespace that buildah runs in. Docker's format keeps HEALTHCHECK and SHELL.
+        command.args(["--network=host", "--format=docker", "--file"]).arg(self.path("Dockerfile"));
+        // crun, which buildah prefers, refuses a machine that mixes both versions of cgroups.
+        if let Ok(runc) = which::which("runc").or_else(|_| which::which("/usr/sbin/runc")) {
+            command.arg("--runtime").arg(runc);
+        }
+        for (outside, inside) in &mounts {
+            let seen = if is_confined { Path::new(inside) } else { outside };
+            command.arg(format!("--volume={0}:{0}:ro", seen.display()));
+        }
+        Ok(command)
+    }
+
+    /// All of buildah runs without a network, so that `ADD` and `RUN --network=host` are confined like any `RUN`.
+    fn confined_buildah(&self, mounts: &[(PathBuf, &str)]) -> Result<Command> {
+        let bubblewrap = which::which("bwrap").ok().context("bwrap is not on PATH")?;
+        let mut command = self.as_owner_of_layers(&bubblewrap);
+        command.args(["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--proc", "/proc"]);
+        command.args(["--new-session", "--die-with-parent", "--as-pid-1", "--tmpfs", "/run"]);
+        // buildah reads this file, which is often a link into /run.
+        if let Some(resolver) = fs::canonicalize("/etc/resolv.conf").ok().filter(|file| file.starts_with("/run")) {
+            command.arg("--ro-bind").arg(&resolver).arg(&resolver);
+        }
+        for (outside, inside) in mounts.iter().chain(&[(std::env::current_exe()?, OWN_PROGRAM)]) {
+            command.arg("--ro-bind").arg(outside).arg(inside);
+        }
+        let settings = &self.sandbox.settings;
+        command.args(["--", OWN_PROGRAM, INIT_COMMAND]);
+        command.arg(settings.processes.to_string()).arg(settings.disk.as_u64().to_string());
+        command.arg("--").arg(&self.program);
+        Ok(command)
+    }
+
+    /// For a user other than root, layers belong to the subordinate ids of a user namespace.
+    fn as_owner_of_layers(&self, program: &Path) -> Command {
+        if getuid().is_root() {
+            return Command::new(program);
+        }
+        let mut command = Command::new(&self.program);
+        command.args(["unshare", "--"]).arg(program);
+        command
+    }
+
+    fn store_options(&self) -> [String; 2] {
+        [format!("--root={}", self.path("layers").display()), format!("--runroot={}", self.path("state").display())]
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    fn run(&self, mut command: Command) -> Result<()> {
+        command.stdin(Stdio::null());
+        self.sandbox.run_builder(command, self.directory.path())
+    }
+}
+
+impl Drop for Buildah<'_> {
+    fn drop(&mut self) {
+        let _ = remove_tree(self.directory.path());
+    }
+}
