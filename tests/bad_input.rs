@@ -87,7 +87,7 @@ fn finding_no_assembly_says_so() {
     fleet.write("r/README.md", "");
     assert_says(fleet.run(&["check", "r"]).stdout, "no cloud assembly and no cdk.json were found");
     assert_says(fleet.run(&["check", "r", "--format", "csv"]).stderr, "no cloud assembly");
-    assert_eq!((fleet.run(&["check", "r"]).code, fleet.run(&["check", "r", "--fail-on-unchecked"]).code), (0, 1));
+    assert_eq!((fleet.run(&["check", "r"]).code, fleet.run(&["check", "r", "--fail-on-unchecked"]).code), (2, 2));
 }
 
 #[test]

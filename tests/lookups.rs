@@ -217,8 +217,7 @@ fn a_finding_is_not_fixed_by_a_lost_answer_and_is_fixed_as_usual_without_any_acc
         let findings = report["findings"].as_array().unwrap().iter().filter(|finding| finding["rule"] == "open-port");
         column(&findings.cloned().collect(), "resource")
     };
-    let is_unconfirmed =
-        |report: &Value| report["unchecked"].to_string().contains("open-port finding could not be rechecked");
+    let is_unconfirmed = |report: &Value| column(&report["unconfirmed"], "rule").contains(&"open-port".to_owned());
     fleet.configure(&fleet.entry("shop"), "");
     write_app(22);
     assert_eq!(open_ports(&fleet.report(&["scan"])), ["Plain"]);

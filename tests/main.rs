@@ -21,6 +21,7 @@ mod discovery;
 mod docs;
 mod drift;
 mod drift_emulator;
+mod exit_codes;
 mod fallbacks;
 mod faults;
 mod formats;

@@ -81,7 +81,7 @@ fn unreadable_evidence_leaves_only_its_own_findings_unconfirmed() {
         [&row(&escapes, "stack", "A")["state"], &row(&escapes, "stack", "B")["state"]],
         ["unconfirmed", "fixed"]
     );
-    assert_says(&report["unchecked"], "an earlier path-escape finding could not be rechecked");
+    assert_eq!(row(&report["unconfirmed"], "rule", "path-escape")["stack"], "A");
 }
 
 #[test]

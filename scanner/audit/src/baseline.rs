@@ -1,20 +1,29 @@
-//! An earlier report, whose findings are not new.
+//! An earlier report, whose findings and gaps are not new.
 
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
 use crate::findings::fingerprint;
-use crate::report::Finding;
+use crate::report::{Finding, Unchecked};
 
 pub struct Baseline {
-    by_repo: HashMap<String, HashSet<String>>,
+    by_repo: HashMap<String, Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    fingerprints: HashSet<String>,
+    /// The path and the reason of each part that could not be checked.
+    gaps: HashSet<(String, String)>,
 }
 
 #[derive(Deserialize)]
 struct Saved {
     assemblies: Vec<Row>,
     findings: Vec<Row>,
+    #[serde(default)]
+    unchecked: Vec<Unchecked>,
 }
 
 #[derive(Deserialize)]
@@ -25,19 +34,34 @@ struct Row {
 
 impl Baseline {
     pub fn parse(json: &str) -> serde_json::Result<Self> {
-        let (saved, mut by_repo) = (serde_json::from_str::<Saved>(json)?, HashMap::<String, HashSet<String>>::new());
+        let saved: Saved = serde_json::from_str(json)?;
+        let mut by_repo = HashMap::<String, Known>::new();
         for row in saved.assemblies.into_iter().chain(saved.findings) {
-            by_repo.entry(row.repo).or_default().extend(row.fingerprint);
+            by_repo.entry(row.repo).or_default().fingerprints.extend(row.fingerprint);
+        }
+        for gap in saved.unchecked {
+            by_repo.entry(gap.repo).or_default().gaps.insert((gap.path, gap.reason));
         }
         Ok(Self { by_repo })
     }
 
     /// `finding` must still have its plain fingerprint. `is_alone` says that its repository is the only one checked.
     pub(crate) fn has(&self, finding: &Finding, is_alone: bool) -> bool {
+        self.counterpart(&finding.repo, is_alone).is_some_and(|(repo, known)| {
+            known.fingerprints.contains(&finding.fingerprint)
+                || known.fingerprints.contains(&fingerprint(&[&finding.fingerprint, repo]))
+        })
+    }
+
+    /// A gap with another reason is a new one, since more may be hidden in it.
+    pub fn has_gap(&self, gap: &Unchecked, is_alone: bool) -> bool {
+        let wanted = (gap.path.clone(), gap.reason.clone());
+        self.counterpart(&gap.repo, is_alone).is_some_and(|(_, known)| known.gaps.contains(&wanted))
+    }
+
+    fn counterpart(&self, repo: &str, is_alone: bool) -> Option<(&String, &Known)> {
         // The base branch is usually checked out under another name, so a baseline of one repository is this one's.
         let only = self.by_repo.iter().next().filter(|_| is_alone && self.by_repo.len() == 1);
-        self.by_repo.get_key_value(&finding.repo).or(only).is_some_and(|(repo, known)| {
-            known.contains(&finding.fingerprint) || known.contains(&fingerprint(&[&finding.fingerprint, repo]))
-        })
+        self.by_repo.get_key_value(repo).or(only)
     }
 }

@@ -1,7 +1,7 @@
 //! Audits whole repositories: every assembly and hand-written template in each, in parallel.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::GlobSet;
@@ -13,7 +13,7 @@ use crate::discover::{DiscoverError, Discovery, discover};
 use crate::inventory::Inventory;
 use crate::live::Declared;
 use crate::placement::{Place, Placeable, Provenance, StackMatch, split_by_place};
-use crate::report::{AssemblyRow, Report};
+use crate::report::{AssemblyRow, Report, Status, Unchecked};
 use crate::selection::Selection;
 use crate::{AppCause, CauseKind, Placement, handwritten, paths, policy, rules};
 
@@ -56,6 +56,8 @@ pub struct RepoAudit {
     pub templates: HashMap<String, Arc<str>>,
     pub placeable: Vec<Placeable>,
     pub causes: Vec<AppCause>,
+    /// The apps, or the whole repository, in which there was nothing to check.
+    pub absent: Vec<Unchecked>,
 }
 
 /// Where a finding's absence proves nothing, because the evidence could not be read.
@@ -84,6 +86,7 @@ impl RepoAudit {
         self.templates.extend(other.templates);
         self.placeable.append(&mut other.placeable);
         self.causes.append(&mut other.causes);
+        self.absent.append(&mut other.absent);
     }
 
     /// An audit of a file or directory that could not be checked at all.
@@ -105,7 +108,13 @@ impl RepoAudit {
     /// The same for an app.
     fn unchecked_app(repo: &str, path: &str, kind: CauseKind, reason: &str) -> Self {
         let causes = vec![AppCause::new(repo, path, &kind.into(), reason)];
-        Self { causes, ..Self::unchecked(repo, path, reason.to_owned()) }
+        Self { causes, ..Self::absent(repo, path, reason) }
+    }
+
+    /// The same where there is nothing to check.
+    fn absent(repo: &str, path: &str, reason: &str) -> Self {
+        let audit = Self::unchecked(repo, path, reason.to_owned());
+        Self { absent: audit.report.unchecked.clone(), ..audit }
     }
 
     /// The same for a file that cannot hide a stack.
@@ -133,11 +142,12 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
     directories
         .filter(|_| options.selection.is_none())
         .for_each(|it| audit.append(policy::judge_directory(repo, &root, it)));
-    if found.assemblies.is_empty() && found.apps.is_empty() && options.synthesized.is_empty() {
-        let mut nothing = RepoAudit::unchecked(repo, ".", NOTHING_FOUND.to_owned());
-        // Only an emptied directory, such as a volume that is not mounted, casts doubt on earlier findings.
-        nothing.blind_spots.retain(|_| audit.report.stacks.is_empty());
-        audit.append(nothing);
+    let has_no_app = found.assemblies.is_empty() && found.apps.is_empty() && options.synthesized.is_empty();
+    // The report leaves out the templates that are not selected.
+    let is_template = |file: &PathBuf| matches!(handwritten::read(file, show(file)), Ok(Some(_)));
+    let has_unselected = || options.selection.is_some() && found.template_candidates.iter().any(is_template);
+    if has_no_app && audit.report.stacks.is_empty() && !has_unselected() {
+        audit.append(RepoAudit::absent(repo, ".", NOTHING_FOUND));
     }
     Ok(audit)
 }
@@ -228,6 +238,11 @@ pub(crate) fn audit_assembly(repo: &str, assembly: &Assembly, options: &Options<
         inventory.report.findings = rules::check_assembly(repo, assembly, selected.as_deref(), options);
     }
     let mut audit = RepoAudit { report: inventory.report, blind_spots: blind_spots(assembly), ..RepoAudit::default() };
+    // A `cdk synth` that failed leaves a directory with no manifest and no template.
+    let is_unverified = audit.report.assemblies.iter().any(|row| row.status == Status::Unverified);
+    if is_unverified && assembly.unlisted.is_empty() && audit.report.findings.is_empty() {
+        audit.absent = audit.report.unchecked.clone();
+    }
     audit.append(policy::judge_assembly(repo, assembly, selected.as_deref(), options));
     if options.declarations && selected.is_none() {
         for (row, stack) in audit.report.stacks.iter_mut().zip(&assembly.stacks) {

@@ -9,9 +9,9 @@ use cdkfleet_audit::{Baseline, Options, Selection};
 use clap::Args;
 
 use super::Global;
-use super::output::{self, Output};
+use super::output::{self, Outcome, Output};
 use crate::config::read_text;
-use crate::jobs::check::check;
+use crate::jobs::check::{Checked, check};
 
 #[derive(Args)]
 pub struct Check {
@@ -21,7 +21,7 @@ pub struct Check {
     /// Check only the stacks that match, such as 'Prod/*', and what they depend on. Repeatable
     #[arg(long, value_name = "GLOB")]
     stack: Vec<String>,
-    /// An earlier report in JSON. Exit with 1 only for findings that it does not have
+    /// An earlier report in JSON. Exit with 1 only for findings and gaps that it does not have
     #[arg(long, value_name = "REPORT")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
@@ -41,12 +41,16 @@ impl Check {
             ..config.audit_options()
         };
         let progress = output::progress(self.paths.len(), "repositories");
-        let (report, failures) = check(&config, &self.paths, &options, baseline.as_ref(), progress)?;
+        let Checked { report, mut failures, absent, has_new_gaps } =
+            check(&config, &self.paths, &options, baseline.as_ref(), progress)?;
         selection.iter().try_for_each(Selection::require_matches)?;
         self.output.print(&report)?;
         let fails_if_new = baseline.is_some() && self.output.fail_on.is_none();
         let fails = |it: &Finding| it.counts() && (fails_if_new || it.gate == Gate::Refuse);
-        let code = self.output.exit_code(&report, &failures, report.findings.iter().any(fails));
+        let is_refused = report.findings.iter().any(fails);
+        failures
+            .extend(absent.iter().map(|gap| format!("nothing to check in {}/{}: {}", gap.repo, gap.path, gap.reason)));
+        let code = self.output.exit_code(&report, Outcome { failures, is_refused, has_gaps: has_new_gaps });
         // The process is about to end, and freeing a large report row by row takes a noticeable time.
         std::mem::forget(report);
         Ok(code)

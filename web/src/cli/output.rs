@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cdkfleet_audit::report::{self, Report, Severity, printable};
+use cdkfleet_audit::report::{self, Report, Severity, Status, printable};
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -31,6 +31,23 @@ enum Format {
     Csv,
 }
 
+/// What a command has to say about its report.
+pub struct Outcome {
+    /// What it could not do at all.
+    pub failures: Vec<String>,
+    /// Whether it exits with 1 whatever the flags.
+    pub is_refused: bool,
+    /// Whether `--fail-on-unchecked` has a reason to fail.
+    pub has_gaps: bool,
+}
+
+impl Outcome {
+    /// For a report from the record.
+    pub fn of_record(report: &Report, failures: Vec<String>) -> Self {
+        Self { failures, is_refused: false, has_gaps: !report.unchecked.is_empty() || !report.unconfirmed.is_empty() }
+    }
+}
+
 impl Output {
     pub fn shows_evidence(&self) -> bool {
         self.format == Format::Text
@@ -51,22 +68,30 @@ impl Output {
             for it in &report.unchecked {
                 eprintln!("not checked: {}", printable(&format!("{}/{}: {}", it.repo, it.path, it.reason)));
             }
+            for finding in &report.unconfirmed {
+                let place = format!("{}/{}", finding.repo, finding.file);
+                eprintln!("unconfirmed: {}", printable(&format!("{place}: {}", finding.rule)));
+            }
         }
         Ok(())
     }
 
-    /// `failures` are the repositories that could not be read at all, and `is_refused` is the command's own verdict.
-    pub fn exit_code(&self, report: &Report, failures: &[String], is_refused: bool) -> ExitCode {
+    pub fn exit_code(&self, report: &Report, Outcome { mut failures, is_refused, has_gaps }: Outcome) -> ExitCode {
+        // A finding whose evidence can no longer be read has not been fixed.
+        let mut counted = report.findings.iter().chain(&report.unconfirmed).filter(|finding| finding.counts());
+        let is_too_severe = self.fail_on.is_some_and(|bar| counted.any(|finding| finding.severity >= bar));
+        let fails = is_refused || is_too_severe || (self.fail_on_unchecked && has_gaps);
+        let is_gate = self.fail_on.is_some() || self.fail_on_unchecked;
+        if is_gate && !fails && failures.is_empty() && !has_checked_anything(report) {
+            failures.push("nothing was checked, so the lack of findings means nothing".to_owned());
+        }
         failures.iter().for_each(|failure| super::complain(failure));
-        let is_too_severe =
-            self.fail_on.is_some_and(|bar| report.findings.iter().any(|it| it.counts() && it.severity >= bar));
-        let is_too_unsure = self.fail_on_unchecked && !report.unchecked.is_empty();
-        ExitCode::from(if failures.is_empty() {
-            u8::from(is_refused || is_too_severe || is_too_unsure)
-        } else {
-            super::FAILED
-        })
+        ExitCode::from(if failures.is_empty() { u8::from(fails) } else { super::FAILED })
     }
+}
+
+fn has_checked_anything(report: &Report) -> bool {
+    !report.stacks.is_empty() || report.assemblies.iter().any(|assembly| assembly.status == Status::Ok)
 }
 
 pub fn to_stdout(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Result<()>) -> Result<()> {

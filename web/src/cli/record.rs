@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::output::{self, Output};
+use super::output::{self, Outcome, Output};
 use super::{Global, actor};
 use crate::jobs::fleet::{self, Arguments, Chosen};
 use crate::jobs::{drift, retention, scan, worker};
@@ -79,7 +79,7 @@ impl Scan {
         let report = context.store.report(Some(&names), self.output.resources).await?;
         context.store.close().await;
         self.output.print(&report)?;
-        Ok(self.output.exit_code(&report, &failures, false))
+        Ok(self.output.exit_code(&report, Outcome::of_record(&report, failures)))
     }
 }
 
@@ -97,15 +97,22 @@ impl Drift {
         let all = context.config.environments().len();
         eprintln!("Read {} of {all} AWS environments.", all - unknown.len());
         worker::announce_now(&context).await?;
+        let mut failures = unknown;
+        if failures.is_empty() {
+            let cause = context.store.why_nothing_is_compared().await?;
+            failures.extend(cause.map(|cause| format!("no stack could be compared: {cause}")));
+        }
         let report = context.store.report(None, self.output.resources).await?;
         context.store.close().await;
         self.output.print(&report)?;
-        Ok(self.output.exit_code(&report, &unknown, false))
+        Ok(self.output.exit_code(&report, Outcome::of_record(&report, failures)))
     }
 }
 
 impl Report {
     pub async fn run(self, global: &Global) -> Result<ExitCode> {
+        // The report shows what was recorded, so whoever has just edited the file must hear that it is not valid.
+        global.config(&[])?;
         let store = global.store().await?;
         let recorded = store.locations().await?;
         for name in &self.repo {
@@ -117,7 +124,7 @@ impl Report {
         let report = store.report(Some(&*self.repo).filter(|names| !names.is_empty()), self.output.resources).await?;
         store.close().await;
         self.output.print(&report)?;
-        Ok(self.output.exit_code(&report, &[], false))
+        Ok(self.output.exit_code(&report, Outcome::of_record(&report, Vec::new())))
     }
 }
 
@@ -127,6 +134,9 @@ impl Forget {
         let was_recorded = scan::forget(&context, &actor(), &self.name).await?;
         context.store.close().await;
         ensure!(was_recorded, "no repository named `{}` is recorded", self.name);
+        if context.config.repos().any(|repo| repo.name == self.name) {
+            eprintln!("Its history is gone, but the configuration lists it, so the next scan records it afresh.");
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

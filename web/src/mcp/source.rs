@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::{COMMON, Listing};
 use crate::client::Client;
 use crate::config::Config;
-use crate::jobs::check::check;
+use crate::jobs::check::{Checked, check};
 use crate::store::filters::known_rule;
 use crate::store::paging::{DEFAULT_LIMIT, MAX_LIMIT, Params};
 
@@ -43,10 +43,6 @@ fn from_server(client: &Client, listing: &Listing, params: &Params) -> Result<Va
         page[name] = own["items"].take();
         page[format!("has_more_{name}")] = json!(!own["next"].is_null());
     }
-    if let Some(repo) = params.given("repo").filter(|it| page["items"] == json!([]) && !it.starts_with("aws:")) {
-        let found: Value = client.get(&format!("repos?{}", Params::of(&[("name", repo)])))?;
-        ensure!(found["items"] != json!([]), "no repository named `{repo}` is recorded");
-    }
     Ok(page)
 }
 
@@ -63,18 +59,23 @@ fn from_checkout(config: &Config, paths: &[PathBuf], listing: &Listing, params: 
     );
     ensure!(["", "true", "false"].contains(&params.get("stale")), "`stale` must be true or false");
     let rule = params.given("rule").map(known_rule).transpose().map_err(|wanted| anyhow!("`rule` must be {wanted}"))?;
+    let account = params.given("account").map(|typed| config.account_id(typed)).transpose()?;
+    let params = &params.within("account", &account.unwrap_or_default());
     let options = Options { evidence: false, declarations: false, ..config.audit_options() };
-    let (report, failures) = check(config, paths, &options, None, ProgressBar::hidden())?;
+    let Checked { report, failures, .. } = check(config, paths, &options, None, ProgressBar::hidden())?;
     ensure!(failures.is_empty(), failures.join("; "));
     let names = report.assemblies.iter().map(|it| &*it.repo).chain(report.unchecked.iter().map(|it| &*it.repo));
+    let names = names.chain(report.stacks.iter().map(|stack| &*stack.repo));
     let names = Vec::from_iter(names.collect::<BTreeSet<&str>>());
     ensure!(params.given("repo").is_none_or(|it| names.contains(&it)), "`repo` must be one of: {}", names.join(", "));
     let (mut report, wanted) = (json!(report), params.get("q").trim().to_lowercase());
     let is_match = |row: &&Value| {
         let mut fields = listing.filters.iter().map(|it| it.0).chain(["repo", "stack", "account"]);
         let own_rule = text(&row["rule"]);
-        fields.all(|field| field == "rule" || params.given(field).is_none_or(|it| text(&row[field]) == it))
-            && rule.as_ref().is_none_or(|it| own_rule == *it || own_rule.starts_with(&format!("{it}:")))
+        fields.all(|field| {
+            field == "rule"
+                || params.given(field).is_none_or(|value| text(&row[field]).eq_ignore_ascii_case(value.trim()))
+        }) && rule.as_ref().is_none_or(|it| own_rule == *it || own_rule.starts_with(&format!("{it}:")))
             && listing.searched.iter().any(|field| text(&row[field]).to_lowercase().contains(&wanted))
     };
     let unchecked = report["unchecked"].take();

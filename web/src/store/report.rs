@@ -1,6 +1,6 @@
 //! Reads the record back as a report.
 
-use cdkfleet_audit::report::{Finding, Report, Unchecked};
+use cdkfleet_audit::report::{Finding, Report};
 use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
 use sqlx::types::Json;
@@ -24,6 +24,7 @@ impl Store {
             unchecked: rows_where(&mut snapshot, "unchecked", IN_REPOS, repos).await?,
             suppressions: rows_where(&mut snapshot, "suppressions", IN_REPOS, repos).await?,
             findings: findings_where(&mut snapshot, &format!("state = 'open' AND {IN_REPOS}"), repos).await?,
+            unconfirmed: findings_where(&mut snapshot, &format!("state = 'unconfirmed' AND {IN_REPOS}"), repos).await?,
             removed: rows_where(&mut snapshot, "removed", IN_REPOS, repos).await?,
             ..Report::default()
         };
@@ -31,11 +32,20 @@ impl Store {
             report.resources = rows_where(&mut snapshot, "resources", IN_REPOS, repos).await?;
             report.outputs = rows_where(&mut snapshot, "outputs", IN_REPOS, repos).await?;
         }
-        let doubts = "(SELECT repo, file AS path, 'an earlier ' || rule || ' finding could not be rechecked' AS reason
-                       FROM findings WHERE state = 'unconfirmed')";
-        report.unchecked.extend(rows_where::<Unchecked>(&mut snapshot, doubts, IN_REPOS, repos).await?);
         report.sort();
         Ok(report)
+    }
+
+    /// If no declared stack has a verdict, the most common reason. Unclaimed stacks count only if none is declared.
+    pub async fn why_nothing_is_compared(&self) -> sqlx::Result<Option<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT CASE
+                WHEN EXISTS (SELECT FROM cells WHERE is_compared OR state IN ('missing', 'failed')) THEN NULL
+                WHEN NOT EXISTS (SELECT FROM cells) THEN 'no recorded stack is in a configured account and region'
+                ELSE (SELECT coalesce(to_json(notes) ->> 0, 'its state is unknown') FROM cells WHERE state = 'unknown'
+                      GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1) END",
+        );
+        query.fetch_one(&self.pool).await
     }
 }
 

@@ -19,7 +19,7 @@ pub fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
             $(write_list(stringify!($list), $list, out)?;)+
         };
     }
-    lists!(assemblies stacks resources outputs exports findings imports unchecked removed suppressions);
+    lists!(assemblies stacks resources outputs exports findings imports unchecked removed suppressions unconfirmed);
     out.write_all(b"\n}\n")
 }
 

@@ -33,6 +33,9 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub removed: Vec<RemovedStack>,
     pub suppressions: Vec<Suppression>,
+    /// Earlier findings whose evidence could not be read again. Only the record has any.
+    #[serde(default)]
+    pub unconfirmed: Vec<Finding>,
 }
 
 impl Default for Report {
@@ -51,6 +54,7 @@ impl Default for Report {
             unchecked,
             removed,
             suppressions,
+            unconfirmed: Vec::new(),
         }
     }
 }
@@ -60,7 +64,7 @@ impl Report {
         macro_rules! append {
             ($($list:ident)+) => { $(self.$list.append(&mut other.$list);)+ };
         }
-        append!(assemblies stacks resources outputs exports findings imports unchecked removed suppressions);
+        append!(assemblies stacks resources outputs exports findings imports unchecked removed suppressions unconfirmed);
     }
 
     /// Makes room first, since a long list that grows is copied each time.
@@ -88,6 +92,7 @@ impl Report {
         by!(exports: by.repo, by.file, by.stack, key);
         by!(imports: by.repo, by.file, by.stack, by.line, name);
         by!(findings: repo, file, line, rule, stack, message);
+        by!(unconfirmed: repo, file, line, rule, stack, message);
         by!(removed: stack.repo, stack.file, stack.id);
         self.suppressions.sort();
         self.unchecked.sort();

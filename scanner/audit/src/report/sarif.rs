@@ -23,6 +23,9 @@ pub fn write_sarif(report: &Report, mut out: impl Write) -> io::Result<()> {
     let mut log = Sarif::default();
     out.write_all(Sarif::START.as_bytes())?;
     report.findings.iter().try_for_each(|it| out.write_all(log.finding(it, "open").as_bytes()))?;
+    for finding in &report.unconfirmed {
+        out.write_all(log.finding(finding, "unconfirmed").as_bytes())?;
+    }
     out.write_all(log.end(&report.unchecked).as_bytes())
 }
 

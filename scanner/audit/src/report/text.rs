@@ -28,6 +28,10 @@ pub fn write_text(report: &Report, mut out: impl Write) -> io::Result<()> {
     for finding in findings {
         writeln!(out, "{}\n", renderer.render(&[diagnostic(finding)]))?;
     }
+    for finding in &report.unconfirmed {
+        let note = Level::NOTE.message("unconfirmed: this is from an earlier scan, and could not be rechecked");
+        writeln!(out, "{}\n", renderer.render(&[diagnostic(finding).element(note)]))?;
+    }
     for it in &report.unchecked {
         let title = Level::WARNING.with_name("not checked").primary_title(printable(&it.reason));
         writeln!(out, "{}\n", renderer.render(&[title.element(Origin::path(place(&it.repo, &it.path)))]))?;
@@ -125,6 +129,10 @@ fn summary(report: &Report) -> String {
     let old = report.findings.iter().filter(|it| it.in_baseline == Some(true)).count();
     for (n, what) in [(waived, "waived"), (old, "in the baseline, and not shown")].into_iter().filter(|it| it.0 > 0) {
         summary += &format!(" {} {what}.", count(n, "is", "are"));
+    }
+    if !report.unconfirmed.is_empty() {
+        let earlier = count(report.unconfirmed.len(), "earlier finding", "earlier findings");
+        summary += &format!(" {earlier} could not be rechecked.");
     }
     if !report.unchecked.is_empty() {
         summary += &format!(" {} could not be checked.", count(report.unchecked.len(), "part", "parts"));
