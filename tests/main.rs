@@ -30,6 +30,7 @@ mod history;
 mod incremental;
 mod installs;
 mod integrations;
+mod interrupted_restore;
 mod jobs;
 mod kills;
 mod leftovers;

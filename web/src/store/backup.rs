@@ -1,14 +1,31 @@
-//! The whole record as one file, through Postgres's own `pg_dump` and `pg_restore`.
+//! The whole record as one file, through Postgres's own `pg_dump`, `pg_restore` and `psql`.
 
 use std::fs::File;
 use std::path::Path;
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use sqlx::{ConnectOptions, Connection};
 use tempfile::NamedTempFile;
-use tokio::process::Command;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, Command};
 
-use super::{Database, audit_log};
+use super::Database;
+
+/// An unfinished deploy may since have been rejected or run, or still belong to a server that is using the original.
+/// A session may since have ended. The script prints the number of such deploys.
+const LAST_STEPS: &str = "
+    RESET search_path;
+    DELETE FROM sessions;
+    INSERT INTO audit_log (actor, action, subject, detail) VALUES (:'actor', 'database.restore', :'file', '');
+    ANALYZE;
+    WITH ended AS (
+        UPDATE deploys SET state = 'failed', is_tidied = true, outcome = 'The record was restored from a backup that \
+            was made before this deploy ended. What it did since is not known, and its change sets may be left.'
+        WHERE NOT is_over RETURNING id)
+    SELECT count(*) FROM ended;
+    COMMIT;
+";
 
 impl Database {
     /// It is of one moment, and nothing has to stop for it. The file appears whole or not at all.
@@ -36,20 +53,33 @@ impl Database {
             "{} is not a backup of cdkfleet, or needs a newer pg_restore",
             file.display()
         );
-        let flags = ["--single-transaction", "--no-owner", "--no-acl", "--dbname=application_name=cdkfleet"];
-        run(self.client("pg_restore")?.args(flags).stdin(source()?)).await?;
 
-        let mut connection = self.options.connect().await?;
-        // Each may since have been rejected or run, or still belong to a server that is using the original.
-        let end = sqlx::query(
-            "UPDATE deploys SET state = 'failed', is_tidied = true, outcome = 'The record was restored from a backup that was \
-            made before this deploy ended. What it did since is not known, and its change sets may be left.' WHERE NOT is_over",
-        );
-        let ended = end.execute(&mut connection).await?.rows_affected();
-        audit_log::append(&mut connection, actor, "database.restore", &file.display().to_string(), "").await?;
-        sqlx::raw_sql("ANALYZE").execute(&mut connection).await?;
-        connection.close().await?;
-        Ok(ended)
+        // `pg_restore` would commit by itself. Through `psql` the last steps join its transaction, and only this
+        // process sends the COMMIT, so the database stays empty however early it ends.
+        let mut psql = self.client("psql")?;
+        psql.args(["--no-psqlrc", "--no-password", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"]);
+        psql.arg(format!("--set=actor={actor}")).arg(format!("--set=file={}", file.display()));
+        psql.env("PGAPPNAME", "cdkfleet").env("PGCLIENTENCODING", "UTF8");
+        let mut psql = psql.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let script = psql.stdin.take().context("psql has no input")?;
+        let (sent, output) = tokio::join!(self.send_script(source()?, script), psql.wait_with_output());
+        let output = output?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        sent?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        printed.lines().last().and_then(|count| count.parse().ok()).context("psql did not finish the restore")
+    }
+
+    async fn send_script(&self, backup: File, mut script: ChildStdin) -> Result<()> {
+        script.write_all(b"BEGIN;\n").await?;
+        let mut reader = self.client("pg_restore")?;
+        reader.args(["--no-owner", "--no-acl", "--file=-"]).kill_on_drop(true);
+        let mut reader = reader.stdin(backup).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut statements = reader.stdout.take().context("pg_restore has no output")?;
+        tokio::io::copy(&mut statements, &mut script).await?;
+        let output = reader.wait_with_output().await?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(script.write_all(LAST_STEPS.as_bytes()).await?)
     }
 
     async fn has_schema(&self) -> Result<bool> {
@@ -88,7 +118,7 @@ impl Database {
 }
 
 async fn run(command: &mut Command) -> Result<()> {
-    let output = command.stderr(std::process::Stdio::piped()).spawn()?.wait_with_output().await?;
+    let output = command.stderr(Stdio::piped()).spawn()?.wait_with_output().await?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(())
 }
