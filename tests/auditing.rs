@@ -119,6 +119,8 @@ fn every_list_about_the_fleet_filters_by_owner_account_and_rule_and_downloads() 
         .unwrap()
         .iter()
         .filter(|(_, it)| is_list(it) && it["get"]["x-role"] == "viewer");
+    // An owner who is known from history, and owns nothing now.
+    fleet.sql("UPDATE changes SET owners = owners || '{former}' WHERE id = (SELECT min(id) FROM changes)");
     for (path, _) in lists {
         let page: Value = serde_json::from_str(&server.page(path)).unwrap();
         assert_eq!(
@@ -132,8 +134,9 @@ fn every_list_about_the_fleet_filters_by_owner_account_and_rule_and_downloads() 
             csv::Reader::from_reader(table.as_bytes()).records().map(Result::unwrap).count(),
             page["items"].as_array().unwrap().len()
         );
-        for filter in ["owner=nobody", "account=999999999999", "rule=nested-cycle"]
+        for filter in ["owner=former", "account=999999999999", "rule=nested-cycle"]
             .iter()
+            .filter(|filter| !(path.ends_with("changes") && filter.starts_with("owner")))
             .filter(|_| !path.ends_with("environments"))
         {
             let narrowed: Value = serde_json::from_str(&server.page(&format!("{path}?{filter}"))).unwrap();

@@ -1,7 +1,8 @@
-//! Makes and hashes secrets and passwords.
+//! Makes, hashes and encrypts secrets and passwords.
 
 use argon2::Argon2;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc};
+use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
@@ -22,6 +23,25 @@ pub fn generate(prefix: &str) -> String {
 /// Only for secrets from `generate`, which are too long to guess.
 pub fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
+}
+
+/// Encrypts a secret that has to be used again, and so cannot be stored as a hash. It opens only for the same `owner`.
+pub fn seal(key: &str, owner: &str, secret: &str) -> Vec<u8> {
+    let mut text = secret.as_bytes().to_vec();
+    let nonce = cipher(key).seal_in_place_append_tag(Aad::from(owner), &mut text).expect("the text is short");
+    [nonce.as_ref().as_slice(), &text].concat()
+}
+
+/// None if the key has changed.
+pub fn unseal(key: &str, owner: &str, sealed: &[u8]) -> Option<String> {
+    let (nonce, text) = sealed.split_first_chunk::<NONCE_LEN>()?;
+    let mut text = text.to_vec();
+    let secret = cipher(key).open_in_place(Nonce::from(nonce), Aad::from(owner), &mut text).ok()?;
+    String::from_utf8(secret.to_vec()).ok()
+}
+
+fn cipher(key: &str) -> RandomizedNonceKey {
+    RandomizedNonceKey::new(&AES_256_GCM, &Sha256::digest(format!("seal {key}"))).expect("the key has 256 bits")
 }
 
 pub struct PasswordHash(String);

@@ -25,7 +25,7 @@ pub enum User {
     List,
     /// Change a user's role
     Role { name: String, role: Role },
-    /// Set a user's password, and end their sessions
+    /// Set a user's password, and end their sessions and tokens
     Password { name: String },
     /// Remove a user, with their sessions and tokens
     Remove { name: String },
@@ -45,7 +45,7 @@ pub enum Token {
         /// How long it lasts
         #[arg(long, default_value = "90d", value_parser = humantime_serde::re::humantime::parse_duration)]
         expires: Duration,
-        /// The user that it acts for
+        /// The user that it acts for, and ends with [default: nobody, for a service]
         #[arg(long)]
         user: Option<String>,
     },
@@ -60,8 +60,10 @@ impl User {
         match self {
             Self::Add { name, role } => store.add_user(&actor(), &name, role, read_password().await?).await?,
             Self::Role { name, role } => store.set_role(&actor(), &name, role).await?,
-            Self::Password { name } => store.set_password(&actor(), &name, read_password().await?).await?,
-            Self::Remove { name } => store.remove_user(&actor(), &name).await?,
+            Self::Password { name } => {
+                name_revoked(&store.set_password(&actor(), &name, read_password().await?).await?)
+            }
+            Self::Remove { name } => name_revoked(&store.remove_user(&actor(), &name).await?),
             Self::List => {
                 let users = store.all(&lists::USERS, &Params::default()).await?;
                 to_stdout(|out| users.iter().try_for_each(|it| writeln!(out, "{}\t{}", it.name, it.role)))?;
@@ -88,6 +90,12 @@ impl Token {
             }
         }
         Ok(())
+    }
+}
+
+fn name_revoked(tokens: &[String]) {
+    if !tokens.is_empty() {
+        eprintln!("Revoked their tokens: {}", tokens.join(", "));
     }
 }
 

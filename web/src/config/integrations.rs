@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cdkfleet_audit::report::Severity;
 use cdkfleet_audit::{GuardRules, word_enum};
@@ -46,7 +47,28 @@ pub struct Oidc {
     pub groups_claim: Option<String>,
     pub scopes: Option<Vec<String>>,
     /// The role of each group.
+    #[serde(default)]
     pub roles: BTreeMap<String, Role>,
+    /// The role of each verified email address.
+    #[serde(default)]
+    pub addresses: BTreeMap<String, Role>,
+    /// The role of everyone who has a verified address in the domain.
+    #[serde(default)]
+    pub domains: BTreeMap<String, Role>,
+    /// How often the provider is asked about someone who is using a session or a token.
+    #[serde(default = "five_minutes", with = "humantime_serde")]
+    pub recheck_every: Duration,
+    /// How long sessions and tokens work after the provider last confirmed their user.
+    #[serde(default = "twelve_hours", with = "humantime_serde")]
+    pub trust_for: Duration,
+}
+
+fn five_minutes() -> Duration {
+    Duration::from_secs(5 * 60)
+}
+
+fn twelve_hours() -> Duration {
+    Duration::from_secs(12 * 3600)
 }
 
 impl Guard {
@@ -115,7 +137,23 @@ impl Oidc {
         if !self.issuer.parse().is_ok_and(|it| is_safe_for_secrets(&it)) {
             return Err("`issuer` must be an address that uses HTTPS, or is this machine".to_owned());
         }
-        if self.roles.is_empty() { Err("`roles` must give at least one group a role".to_owned()) } else { Ok(()) }
+        if self.roles.is_empty() && self.addresses.is_empty() && self.domains.is_empty() {
+            return Err("`roles`, `addresses` or `domains` must give someone a role".to_owned());
+        }
+        if let Some(address) = self.addresses.keys().find(|address| !address.contains('@') || address.contains('*')) {
+            return Err(format!("`{address}` in `addresses` is not an email address"));
+        }
+        if let Some(domain) = self.domains.keys().find(|domain| domain.contains(['@', '*'])) {
+            return Err(format!("`{domain}` in `domains` must be a plain domain, such as `example.com`"));
+        }
+        if self.trust_for <= self.recheck_every || self.trust_for > Duration::from_secs(366 * 86_400) {
+            return Err("`trust_for` must be longer than `recheck_every`, and at most a year".to_owned());
+        }
+        Ok(())
+    }
+
+    pub fn is_google(&self) -> bool {
+        self.issuer == "https://accounts.google.com"
     }
 }
 

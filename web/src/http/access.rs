@@ -12,6 +12,7 @@ use cookie::{Cookie, SameSite};
 
 use super::App;
 use super::error::{Error, Result};
+use super::sso::recheck_if_due;
 use crate::jobs::Context;
 use crate::secrets;
 use crate::store::{Identity, Role};
@@ -39,6 +40,10 @@ pub struct Caller {
     /// The cookie's secret, unless a token was used.
     pub session: Option<String>,
 }
+
+/// Marks a request that may read the fleet, and so may be told the names in it.
+#[derive(Clone)]
+pub struct MayRead;
 
 pub struct Routes {
     app: App,
@@ -141,7 +146,10 @@ async fn permit(State((app, access)): State<(App, Access)>, mut request: Request
         None if access == Access::Read && !is_change && app.is_local && !app.context.store.has_users().await? => {}
         None => return Err(Error::NotSignedIn),
     }
-    // One request at a time sees to this for all.
+    if access != Access::Push {
+        request.extensions_mut().insert(MayRead);
+    }
+    // A waiver that has expired must stop counting before anything is shown. One request's update serves the others.
     if let Ok(_turn) = EXPIRING.try_lock() {
         app.context.store.expire_waivers().await?;
     }
@@ -150,13 +158,19 @@ async fn permit(State((app, access)): State<(App, Access)>, mut request: Request
 
 async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Caller>> {
     let store = &app.context.store;
-    let authorization = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
-    if let Some((_, secret)) = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        let identity = store.token_identity(secret.trim()).await?.ok_or(Error::NotSignedIn)?;
+    if let Some(secret) = bearer_token(headers) {
+        recheck_if_due(&app.context, secret).await?;
+        let identity = store.token_identity(secret).await?.ok_or(Error::NotSignedIn)?;
         return Ok(Some(Caller { identity, session: None }));
     }
     let Some(secret) = cookie(headers, COOKIE) else { return Ok(None) };
+    recheck_if_due(&app.context, &secret).await?;
     Ok(store.session_identity(&secret).await?.map(|identity| Caller { identity, session: Some(secret) }))
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
 /// Also protects the forms that are sent before there is a session.

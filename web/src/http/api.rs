@@ -1,15 +1,10 @@
 //! /api/v1.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, header};
 use axum::routing::{get, post};
 use cdkfleet_audit::report::{Excerpt, Gate, Severity};
 use cdkfleet_audit::rules;
-use cdkfleet_repos::MAX_UPLOAD_BYTES;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -19,9 +14,9 @@ use super::drift::{Accepted, CellDetail, Copies, cell, copies, drift_now};
 use super::error::{Error, Result};
 use super::lookups::{self, Refreshed};
 use super::openapi::Api;
+use super::uploads::receive_push;
 use super::waivers::{self, WaiverIds};
-use crate::jobs::Context;
-use crate::jobs::push::{self, Label, Receipt};
+use crate::jobs::push::Receipt;
 use crate::store::coverage::Coverage;
 use crate::store::deploys::Deploy;
 use crate::store::paging::{Page, Params};
@@ -80,9 +75,10 @@ pub fn add_to(routes: &mut Routes) {
     api.list("/environments", "Accounts and regions, and when each was read", &lists::ENVIRONMENTS);
     api.list("/drift", "Each stack's state in its account and region, worst first", &lists::CELLS);
     api.one::<CellDetail>("/drift/{key}", "A cell with its history", get(cell));
-    api.one::<Copies>(
+    api.one_with::<Copies>(
         "/drift/{key}/compare/{other}",
-        "How two cells differ; `?of=code` compares what the apps build",
+        "How two cells differ",
+        &[("of", "`code` compares what the apps build, and `deployed`, the default, what is in AWS")],
         get(copies),
     );
     api.list("/references", "Who reads what from whom, in the code and in AWS", &lists::EDGES);
@@ -162,30 +158,11 @@ pub async fn request_scans(store: &Store, caller: &Caller, repo: &str, effort: S
     Ok(queued)
 }
 
-async fn receive_push(
-    State(context): State<Arc<Context>>,
-    caller: Caller,
-    params: Params,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<Json<Receipt>> {
-    params.allow_only(&["repo", "source", "commit"])?;
-    let [repo, source, commit] = ["repo", "source", "commit"].map(|name| params.get(name).to_owned());
-    let stated = headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<usize>().ok());
-    if stated > Some(MAX_UPLOAD_BYTES) {
-        return Err(Error::TooLarge(MAX_UPLOAD_BYTES));
-    }
-    let upload = axum::body::to_bytes(body, MAX_UPLOAD_BYTES).await.map_err(|_| Error::TooLarge(MAX_UPLOAD_BYTES))?;
-    let label = Label { repo, source, commit: Some(commit).filter(|it| !it.is_empty()) };
-    Ok(Json(push::receive(context, &caller.identity.actor, label, upload).await?))
-}
-
 async fn overview(State(store): State<Store>) -> Result<Json<Overview>> {
     Ok(Json(store.overview().await?))
 }
 
-async fn coverage(State(store): State<Store>, params: Params) -> Result<Json<Coverage>> {
-    params.allow_only(&[])?;
+async fn coverage(State(store): State<Store>) -> Result<Json<Coverage>> {
     Ok(Json(store.coverage().await?))
 }
 

@@ -1,6 +1,7 @@
 //! Any list, whole, as a file. Rows are sent as they are read, so a download's size is not limited by memory.
 
 use std::io;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::header;
@@ -11,12 +12,18 @@ use futures_util::stream;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::error::{Error, Result};
 use crate::store::paging::{List, Params};
 use crate::store::{Store, lists};
 
 const CHUNK_BYTES: usize = 64 << 10;
+/// Long enough to ride out a burst of short downloads.
+const WAIT_FOR_TURN: Duration = Duration::from_secs(2);
+
+/// Each download takes a database connection, and an audit report is made in memory.
+static DOWNLOADS: Semaphore = Semaphore::const_new(8);
 
 word_enum!(Format { Csv = "csv", Json = "json", Sarif = "sarif" });
 
@@ -40,6 +47,7 @@ where
             "With `format` the whole list is sent, so leave out `limit` and `cursor`.".to_owned(),
         ));
     }
+    let turn = take_turn().await?;
     let (kind, start, unchecked) = match format {
         Format::Csv => ("text/csv; charset=utf-8", "", Vec::new()),
         Format::Json => ("application/json", r#"{"items":["#, Vec::new()),
@@ -49,7 +57,7 @@ where
             store.all(&lists::UNCHECKED, &params.only(&["repo", "owner"])).await?,
         ),
     };
-    let rows = store.stream(list, &params.with("format", "")).await?;
+    let rows = store.stream(list, &params.with("format", ""), turn).await?;
     let encoder = Encoder {
         format,
         list: name.to_owned(),
@@ -70,6 +78,11 @@ where
         Ok(Some((std::mem::take(&mut encoder.out), Some((rows, encoder)))))
     });
     Ok(attachment(kind, name, format.word(), Body::from_stream(chunks)))
+}
+
+pub async fn take_turn() -> Result<SemaphorePermit<'static>> {
+    let turn = tokio::time::timeout(WAIT_FOR_TURN, DOWNLOADS.acquire()).await;
+    turn.map_err(|_| Error::Busy("downloads"))?.map_err(Error::internal)
 }
 
 pub fn attachment(kind: &str, name: &str, extension: &str, body: Body) -> Response {

@@ -54,6 +54,9 @@ pub async fn copies(
     params: Params,
 ) -> Result<Json<Copies>> {
     params.allow_only(&["of"])?;
+    if !["", "code", "deployed"].contains(&params.get("of")) {
+        return Err(Error::BadRequest("`of` must be `code` or `deployed`".to_owned()));
+    }
     let (left, right) = (find(&store, &key).await?, find(&store, &other).await?);
     let comparison = compare_copies(&store, &left.cell, &right.cell, params.get("of") == "code").await?;
     Ok(Json(Copies { left, right, comparison }))

@@ -1,12 +1,13 @@
-//! One error type for every handler: JSON under /api, and a page elsewhere.
+//! One error type for every handler: JSON for programs, and a page for people.
 
 use askama::Template;
 use axum::Json;
 use axum::extract::Request;
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
+use super::access::bearer_token;
 use super::view::{self, Shell};
 use crate::store::ChangeError;
 use crate::store::paging::ListError;
@@ -25,6 +26,8 @@ pub enum Error {
     NotSignedIn,
     #[error("The request is larger than the limit of {} KiB.", .0 >> 10)]
     TooLarge(usize),
+    #[error("The server is busy with other {0}. Try again in a moment.")]
+    Busy(&'static str),
     #[error("The server could not answer. Its log has the cause.")]
     Internal,
 }
@@ -50,6 +53,7 @@ impl Error {
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::NotSignedIn => StatusCode::UNAUTHORIZED,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
@@ -93,17 +97,30 @@ impl IntoResponse for Error {
 }
 
 pub async fn render(request: Request, next: Next) -> Response {
-    let is_api = request.uri().path().starts_with("/api/");
+    let path = request.uri().path();
+    let is_api = path.starts_with("/api/") || path == "/metrics";
+    // A program that followed a redirect would take the sign-in page for a success.
+    let can_sign_in = !is_api && bearer_token(request.headers()).is_none();
     let back = if request.method().is_safe() { request.uri().to_string() } else { String::new() };
     let mut response = next.run(request).await;
     let Some(error) = response.extensions_mut().remove::<Error>() else { return response };
-    let (status, message) = (error.status(), error.to_string());
-    if is_api {
-        return (status, Json(serde_json::json!({"error": message}))).into_response();
-    }
-    if matches!(error, Error::NotSignedIn) {
+    if can_sign_in && matches!(error, Error::NotSignedIn) {
         return Redirect::to(&view::link("/login", &[("next", &back)])).into_response();
     }
-    let title = status.canonical_reason().unwrap_or_default();
-    (status, view::page(ErrorPage { shell: Shell::default(), title, message })).into_response()
+    let status = error.status();
+    let message = error.to_string();
+    let mut response = if is_api {
+        (status, Json(serde_json::json!({"error": message}))).into_response()
+    } else {
+        let title = status.canonical_reason().unwrap_or_default();
+        (status, view::page(ErrorPage { shell: Shell::default(), title, message })).into_response()
+    };
+    match error {
+        Error::NotSignedIn => {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+        }
+        Error::Busy(_) => response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(5)),
+        _ => None,
+    };
+    response
 }

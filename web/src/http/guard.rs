@@ -12,6 +12,7 @@ use axum::response::Response;
 use super::access::Caller;
 use super::error::{Error, Result};
 use crate::config::Config;
+use crate::store::paging::Params;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; \
     frame-ancestors 'none'";
@@ -53,6 +54,13 @@ pub async fn refuse_body(caller: Caller, request: Request, next: Next) -> Result
         return Err(Error::BadRequest("Arguments go in the query, and the body must be empty.".to_owned()));
     }
     Ok(next.run(Request::from_parts(parts, Body::empty())).await)
+}
+
+/// For a route that takes no filter. The whole fleet's totals must not pass for one owner's.
+pub async fn refuse_query(request: Request, next: Next) -> Result<Response> {
+    // Paging asks no other question of a list that fits one page.
+    Params::parse(request.uri().query().unwrap_or_default())?.with("limit", "").allow_only(&[])?;
+    Ok(next.run(request).await)
 }
 
 pub async fn add_security_headers(mut response: Response) -> Response {

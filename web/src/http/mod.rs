@@ -13,7 +13,8 @@ mod lookups;
 mod monitoring;
 mod openapi;
 mod pages;
-mod provider;
+mod sso;
+mod uploads;
 mod view;
 mod waivers;
 
@@ -26,11 +27,11 @@ use axum::http::request::Parts;
 use axum::routing::get;
 use axum::{Router, middleware};
 
-use self::access::{Access, Routes};
+use self::access::{Access, MayRead, Routes};
 use self::error::Error;
 use crate::jobs::Context;
 use crate::store::Store;
-use crate::store::paging::Params;
+use crate::store::paging::{ListError, Params};
 
 const STYLE: &str = include_str!("../../static/app.css");
 
@@ -88,8 +89,19 @@ impl FromRequestParts<App> for Params {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Error> {
         let params = Self::parse(parts.uri.query().unwrap_or_default())?;
+        if parts.extensions.get::<MayRead>().is_none() {
+            return Ok(params);
+        }
         let account = params.given("account").map(|typed| app.context.config.account_id(typed)).transpose();
-        Ok(params
-            .within("account", &account.map_err(|error| Error::BadRequest(error.to_string()))?.unwrap_or_default()))
+        let account = account.map_err(|error| Error::BadRequest(error.to_string()))?;
+        let params = params.within("account", &account.unwrap_or_default());
+        // A change names its object exactly, or by a pattern that may match nothing yet.
+        if !parts.method.is_safe() {
+            return Ok(params);
+        }
+        match app.context.store.with_recorded_names(params).await {
+            Err(ListError::BadParameter(message)) if parts.uri.path() == "/report" => Err(Error::NotFound(message)),
+            resolved => Ok(resolved?),
+        }
     }
 }

@@ -17,7 +17,7 @@ use super::App;
 use super::access::{Access, Routes};
 use super::downloads::{Format, download};
 use super::error::Result;
-use super::guard::refuse_body;
+use super::guard::{refuse_body, refuse_query};
 use crate::store::Store;
 use crate::store::paging::{DEFAULT_LIMIT, List, MAX_LIMIT, Params};
 
@@ -82,14 +82,27 @@ impl<'a> Api<'a> {
     }
 
     pub fn one<T: ToSchema>(&mut self, path: &str, summary: &str, handler: MethodRouter<App>) {
+        self.one_with::<T>(path, summary, &[], handler.route_layer(from_fn(refuse_query)));
+    }
+
+    /// The handler must refuse any parameter but these.
+    pub fn one_with<T: ToSchema>(
+        &mut self,
+        path: &str,
+        summary: &str,
+        parameters: &[(&str, &str)],
+        handler: MethodRouter<App>,
+    ) {
+        let parameters =
+            parameters.iter().map(|(name, description)| parameter(name, description, json!({"type": "string"})));
         let response = self.schema::<T>();
-        self.add("get", path, summary, Vec::new(), response, handler);
+        self.add("get", path, summary, parameters.collect(), response, handler);
     }
 
     /// A list that always fits one page.
     pub fn short_list<T: ToSchema>(&mut self, path: &str, summary: &str, handler: MethodRouter<App>) {
         let response = page_of(self.schema::<T>());
-        self.add("get", path, summary, Vec::new(), response, handler);
+        self.add("get", path, summary, Vec::new(), response, handler.route_layer(from_fn(refuse_query)));
     }
 
     fn add(

@@ -59,8 +59,10 @@ impl Directories {
     }
 }
 
-/// `c`, `b/c`, `a/b/c`. Every app has a `cdk.out`, so that alone names nothing.
+/// `c`, `b/c`, `a/b/c`. Every app has a `cdk.out`, so that alone names nothing, and `aws:` starts an environment's name.
 fn endings(path: &Path) -> impl Iterator<Item = String> {
     let endings = path.ancestors().skip(1).filter_map(|ancestor| path.strip_prefix(ancestor).ok());
-    endings.map(|ending| ending.to_string_lossy().into_owned()).filter(|ending| ending != "cdk.out")
+    endings
+        .map(|ending| ending.to_string_lossy().into_owned())
+        .filter(|ending| ending != "cdk.out" && !ending.starts_with("aws:"))
 }

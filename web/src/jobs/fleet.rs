@@ -123,8 +123,8 @@ pub async fn named(context: &Context, actor: &str, arguments: &Arguments) -> Res
         if same.is_empty() {
             let segments = url.segments();
             let mut endings = (0..segments.len()).rev().map(|from| segments[from..].join("/"));
-            let name =
-                endings.find(|name| recorded.iter().all(|it| it.name != *name)).unwrap_or_else(|| url.to_string());
+            let is_free = |name: &String| !name.starts_with("aws:") && recorded.iter().all(|other| other.name != *name);
+            let name = endings.find(is_free).unwrap_or_else(|| url.to_string());
             recorded.push(Location { name: name.clone(), location: String::new() });
             added.push(Repo { name, url: Some(url.clone()), ..Repo::default() });
         }

@@ -33,6 +33,11 @@ pub struct Receipt {
     pub is_known_repo: bool,
 }
 
+/// A file in which an upload can wait for its turn.
+pub fn upload_file(context: &Context) -> std::io::Result<std::fs::File> {
+    tempfile::tempfile_in(context.private_directory("pushes")?)
+}
+
 /// Checks and records an upload under a name of its own, so that the branch's state is untouched.
 pub async fn receive(
     context: Arc<Context>,
@@ -50,6 +55,9 @@ pub async fn receive(
         return Err(refused(
             "`repo` and `source` must be names of up to 200 bytes, and `commit` a commit id".to_owned(),
         ));
+    }
+    if label.repo.starts_with("aws:") {
+        return Err(refused("`repo` cannot start with `aws:`, which names an AWS account and region".to_owned()));
     }
     let name = format!("{}@{}", label.repo, label.source);
     if context.store.source(&name).await?.is_some() {

@@ -9,7 +9,7 @@ pub const YES_OR_NO: &[&str] = &["true", "false"];
 pub const REPO: Filter = Filter::new("repo", "The repository's name", "t.repo = ?");
 pub const ASSEMBLY: Filter = Filter::new("assembly", "The assembly's path", "t.assembly = ?");
 pub const STACK: Filter = Filter::new("stack", "The stack's id", "t.stack = ?");
-pub const REGION: Filter = Filter::new("region", "The AWS region", "t.region = ?");
+pub const REGION: Filter = Filter { clean: region_name, ..Filter::new("region", "The AWS region", "t.region = ?") };
 pub const EXPORT_NAME: Filter = Filter::new("name", "The export's exact name", "t.name = ?");
 pub const STALE: Filter = Filter::new("stale", "Whether it is stale", "t.stale = ?::boolean").one_of(YES_OR_NO);
 
@@ -32,6 +32,37 @@ pub fn moment(text: &str, days_later: u64) -> Option<DateTime<Utc>> {
 
 pub const fn trimmed(name: &'static str, description: &'static str, sql: &'static str) -> Filter {
     Filter { clean: |it| Ok(it.trim().to_owned()), ..Filter::new(name, description, sql) }
+}
+
+/// For a column of cdkfleet's own words, which are in lower case.
+pub const fn lowercase(name: &'static str, description: &'static str, sql: &'static str) -> Filter {
+    Filter { clean: |typed| Ok(typed.trim().to_lowercase()), ..Filter::new(name, description, sql) }
+}
+
+fn region_name(typed: &str) -> Result<String, &'static str> {
+    let region = typed.trim().to_lowercase();
+    cdkfleet_audit::Placement::check_region(&region).map_err(|_| "a region's name, such as eu-west-1")?;
+    Ok(region)
+}
+
+/// A bound such as `<2.250.0`, or a pattern. `2.250` and `2.250.x` stand for `2.250.*`.
+pub fn version_filter(typed: &str) -> Result<String, &'static str> {
+    const WANTED: &str = "a version, a pattern such as 2.1*, one bound such as <2.250.0 or >=2.200, or `unknown`";
+    let typed = typed.trim().to_lowercase();
+    let operator = ["<=", ">=", "<", ">", "="].into_iter().find(|operator| typed.starts_with(operator)).unwrap_or("");
+    let version = typed[operator.len()..].trim_start().trim_start_matches('v');
+    let parts: Vec<&str> = version.split('.').collect();
+    let is_numbers = parts.len() <= 3 && parts.iter().all(|part| part.parse::<u32>().is_ok());
+    let is_pattern = version.starts_with(|first: char| first.is_ascii_digit() || first == '*')
+        && version.chars().all(|character| character.is_ascii_alphanumeric() || ".*-+".contains(character));
+    match operator {
+        "" | "=" if is_numbers && parts.len() < 3 => Ok(format!("{version}.*")),
+        "" | "=" if is_pattern || version == "unknown" => Ok(version.replace(".x", ".*")),
+        // `<=2.250` takes in every 2.250.x, and `>2.250` none of them.
+        "<=" | ">" if is_numbers && parts.len() < 3 => Ok(format!("{operator}{version}.{}", u32::MAX)),
+        "<" | "<=" | ">" | ">=" if is_numbers => Ok(format!("{operator}{version}")),
+        _ => Err(WANTED),
+    }
 }
 
 pub const fn owner(sql: &'static str) -> Filter {

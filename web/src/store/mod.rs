@@ -26,6 +26,7 @@ pub mod paging;
 mod params;
 mod placement;
 mod pools;
+pub mod provider_users;
 mod published_images;
 pub mod queue;
 mod report;
@@ -41,6 +42,7 @@ mod templates;
 mod tokens;
 mod totals;
 mod users;
+mod vocabulary;
 pub mod waivers;
 
 use std::path::Path;

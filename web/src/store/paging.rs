@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{SemaphorePermit, mpsc};
 
 pub use super::params::Params;
 use super::{Store, tallies};
@@ -21,9 +21,6 @@ pub const MAX_LIMIT: usize = 1000;
 pub const MAX_COUNT: i64 = 1001;
 /// A download whose reader takes nothing for this long is given up.
 const STALL: Duration = Duration::from_secs(60);
-
-/// Each download has a connection of its own, so that slow readers cannot starve the pages.
-static DOWNLOADS: Semaphore = Semaphore::const_new(8);
 
 /// The table is called `t` in every piece of SQL here.
 pub struct List<T> {
@@ -210,16 +207,18 @@ impl Store {
     }
 
     /// Every row as of one moment, no faster than it is taken. `Ok(None)` ends a whole list, and nothing else does.
+    ///
+    /// It has a connection of its own, so that slow readers cannot starve the pages. `turn` is held as long as that.
     pub async fn stream<T>(
         &self,
         list: &List<T>,
         params: &Params,
+        turn: SemaphorePermit<'static>,
     ) -> Result<mpsc::Receiver<sqlx::Result<Option<T>>>, ListError>
     where
         T: DeserializeOwned + Send + Unpin + 'static,
     {
         let (query, (sender, receiver)) = (list.select(params, None)?, mpsc::channel(256));
-        let turn = DOWNLOADS.acquire().await;
         let mut connection = self.pool.connect_options().connect().await?;
         tokio::spawn(async move {
             let (_turn, mut rows) = (turn, query.fetch(&mut connection));

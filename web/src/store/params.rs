@@ -9,6 +9,10 @@ pub struct Params(BTreeMap<String, String>);
 
 impl Params {
     pub fn parse(query: &str) -> Result<Self, ListError> {
+        // An empty field of a form has its `=`. A bare `dry_run` means something, and must not be dropped.
+        if let Some(name) = query.split('&').find(|pair| !pair.is_empty() && !pair.contains('=')) {
+            return Err(ListError::BadParameter(format!("`{name}` needs `=` and a value")));
+        }
         let mut params = BTreeMap::new();
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
             if params.insert(name.to_string(), value.into_owned()).is_some() {
@@ -25,8 +29,9 @@ impl Params {
     /// Ignoring a mistyped parameter would answer a different question.
     pub fn allow_only(&self, known: &[&str]) -> Result<(), ListError> {
         let unknown = self.0.keys().find(|name| !known.contains(&name.as_str()));
-        let error =
-            |name| ListError::BadParameter(format!("there is no parameter `{name}`; there are: {}", known.join(", ")));
+        let others =
+            if known.is_empty() { "there are none".to_owned() } else { format!("there are: {}", known.join(", ")) };
+        let error = |name| ListError::BadParameter(format!("there is no parameter `{name}`; {others}"));
         unknown.map_or(Ok(()), |name| Err(error(name)))
     }
 

@@ -134,6 +134,8 @@ pub struct User {
     pub role: Role,
     /// For single sign-on, the issuer and its id for the person.
     pub subject: Option<String>,
+    /// For single sign-on: the user's tokens work until then, unless the provider confirms the user again.
+    pub trusted_until: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
 }
 
@@ -142,7 +144,9 @@ pub struct Token {
     pub name: String,
     pub role: Role,
     pub only_push: bool,
+    /// Null for a service token.
     pub owner: Option<String>,
+    pub created_by: Option<String>,
     pub expires_at: DateTime<Utc>,
 }
 

@@ -10,6 +10,7 @@ use crate::secrets;
 /// Wrong passwords allowed in a quarter of an hour. Many people can share an address.
 const ATTEMPTS_PER_NAME: i64 = 5;
 const ATTEMPTS_PER_ADDRESS: i64 = 50;
+const LIKE_REFUSALS_PER_MINUTE: i64 = 10;
 const ATTEMPTS_LOCK: i64 = 0x6364_6b66_0003;
 
 #[derive(Clone, Deserialize)]
@@ -48,8 +49,16 @@ impl Store {
             .await
     }
 
-    pub async fn note_wrong_password(&self, name: &str, address: &str) -> sqlx::Result<()> {
-        audit_log::append(&mut *self.pool.acquire().await?, &folded(name), "session.refused", "", address).await
+    /// Logs a sign-in that was refused. `name` is None where it is not known to be a person's.
+    pub async fn note_refusal(&self, name: Option<&str>, address: &str, reason: &str) -> sqlx::Result<()> {
+        // Anyone can cause a refusal and the log never expires, so a flood of like ones is cut short.
+        let insert = sqlx::query(
+            "INSERT INTO audit_log (actor, action, subject, detail)
+             SELECT $1, 'session.refused', $2, $3 FROM (SELECT * FROM audit_log ORDER BY id DESC LIMIT 1000) recent
+             WHERE (actor, subject, detail) = ($1, $2, $3) AND at > now() - interval '1 minute' HAVING count(*) < $4",
+        );
+        let actor = name.map_or("(unknown)".to_owned(), folded);
+        insert.bind(actor).bind(reason).bind(address).bind(LIKE_REFUSALS_PER_MINUTE).execute(&self.pool).await.map(drop)
     }
 
     /// Returns the new session's secret.
@@ -78,7 +87,8 @@ impl Store {
     pub async fn session_identity(&self, secret: &str) -> sqlx::Result<Option<Identity>> {
         let query = sqlx::query_scalar(
             "SELECT json_build_object('actor', name, 'user', name, 'role', role)
-             FROM sessions JOIN users ON name = owner WHERE hash = $1 AND expires_at > now()",
+             FROM sessions JOIN users ON name = owner
+             WHERE hash = $1 AND expires_at > now() AND coalesce(trusted_until > now(), true)",
         );
         Ok(query.bind(secrets::hash(secret)).fetch_optional(&self.pool).await?.map(|Json(identity)| identity))
     }

@@ -2,9 +2,13 @@
 
 use cdkfleet_audit::word_enum;
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
-use super::{Store, audit_log, json};
+use super::{Store, audit_log, json, tokens};
 use crate::secrets::{self, PasswordHash};
+
+/// The actors in the audit log that are not users.
+pub(super) const RESERVED_NAMES: [&str; 2] = ["schedule", "cdkfleet"];
 
 word_enum!(
     /// Each may do all that the ones before it may.
@@ -28,7 +32,7 @@ pub(super) fn valid_name(typed: &str) -> Result<String, ChangeError> {
     let name = folded(typed);
     let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "._-@+".contains(it));
     refuse_unless(
-        is_plain && (1..=100).contains(&name.len()) && !["schedule", "cdkfleet"].contains(&&*name),
+        is_plain && (1..=100).contains(&name.len()) && !RESERVED_NAMES.contains(&&*name),
         "a name has up to 100 letters, digits and `._-@+`, and is not `schedule` or `cdkfleet`",
     )?;
     Ok(name)
@@ -85,86 +89,95 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Adds or updates the user whom a provider vouches for, and returns the name. With no role, removes the user instead.
-    pub async fn admit_from_provider(
-        &self,
-        subject: &str,
-        name: &str,
-        role: Option<Role>,
-    ) -> Result<Option<String>, ChangeError> {
-        let (subject, mut transaction) = (json::storable(subject), self.pool.begin().await?);
-        lock_users(&mut transaction).await?;
-        let known = sqlx::query_as("SELECT name, role FROM users WHERE subject = $1").bind(&subject);
-        let known: Option<(String, String)> = known.fetch_optional(&mut *transaction).await?;
-        let (name, action, sql) = match (known, role) {
-            (None, None) => return Ok(None),
-            (Some((name, held)), Some(role)) if held == role.word() => return Ok(Some(name)),
-            (Some((name, _)), None) => (name, "user.remove", "DELETE FROM users WHERE name = $1"),
-            (Some((name, _)), Some(_)) => (name, "user.role", "UPDATE users SET role = $2 WHERE name = $1"),
-            (None, Some(_)) => (
-                valid_name(name)?,
-                "user.add",
-                "INSERT INTO users (name, role, subject) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-            ),
-        };
-        let word = role.map_or("", Role::word);
-        let changed = sqlx::query(sql).bind(&name).bind(word).bind(&subject).execute(&mut *transaction).await?;
-        // Joining the two by name would hand the account to whoever can choose that name at the provider.
-        refuse_unless(
-            changed.rows_affected() > 0,
-            format!("another user is called `{name}`; an admin must remove that one first"),
-        )?;
-        audit_log::append(&mut transaction, "cdkfleet", action, &name, word).await?;
-        transaction.commit().await?;
-        Ok(role.map(|_| name))
-    }
-
     pub async fn set_role(&self, actor: &str, name: &str, role: Role) -> Result<(), ChangeError> {
-        self.change_user(
-            actor,
-            name,
-            ("user.role", role.word()),
-            "UPDATE users SET role = $2 WHERE name = $1",
-            role.word(),
-        )
-        .await
+        let name = folded(name);
+        let mut transaction = self.pool.begin().await?;
+        let held = lock_user(&mut transaction, &name).await?;
+        if held == Role::Admin && role != Role::Admin {
+            require_another_admin(&mut transaction, &name).await?;
+        }
+        update_role(&mut transaction, actor, &name, role).await?;
+        Ok(transaction.commit().await?)
     }
 
-    /// Also ends the user's sessions.
-    pub async fn set_password(&self, actor: &str, name: &str, password: PasswordHash) -> Result<(), ChangeError> {
-        let sql = "WITH ended AS (DELETE FROM sessions WHERE owner = $1), forgiven AS (DELETE FROM sign_in_attempts WHERE name = $1)
-                   UPDATE users SET password_hash = $2 WHERE name = $1 AND subject IS NULL";
-        self.change_user(actor, name, ("user.password", ""), sql, password.as_str()).await
-    }
-
-    /// Also ends the user's sessions and tokens.
-    pub async fn remove_user(&self, actor: &str, name: &str) -> Result<(), ChangeError> {
-        self.change_user(actor, name, ("user.remove", ""), "DELETE FROM users WHERE name = $1", "").await
-    }
-
-    async fn change_user(
+    /// Ends the user's sessions and tokens, since whoever knew the old password could have made them.
+    ///
+    /// Returns the names of the tokens.
+    pub async fn set_password(
         &self,
         actor: &str,
         name: &str,
-        (action, detail): (&str, &str),
-        sql: &'static str,
-        value: &str,
-    ) -> Result<(), ChangeError> {
-        let (name, mut transaction) = (folded(name), self.pool.begin().await?);
-        lock_users(&mut transaction).await?;
+        password: PasswordHash,
+    ) -> Result<Vec<String>, ChangeError> {
+        let name = folded(name);
+        let mut transaction = self.pool.begin().await?;
+        lock_user(&mut transaction, &name).await?;
+        let update = sqlx::query(
+            "WITH ended AS (DELETE FROM sessions WHERE owner = $1),
+                forgiven AS (DELETE FROM sign_in_attempts WHERE name = $1)
+             UPDATE users SET password_hash = $2 WHERE name = $1 AND subject IS NULL",
+        );
+        let updated = update.bind(&name).bind(password.as_str()).execute(&mut *transaction).await?;
+        refuse_unless(updated.rows_affected() > 0, format!("`{name}` uses single sign-on, and has no password here"))?;
+        audit_log::append(&mut transaction, actor, "user.password", &name, "").await?;
+        let revoked = tokens::revoke_all_of(&mut transaction, actor, &name, "has a new password").await?;
+        transaction.commit().await?;
+        Ok(revoked)
+    }
+
+    /// Also ends the user's sessions and tokens. Returns the names of the tokens.
+    pub async fn remove_user(&self, actor: &str, name: &str) -> Result<Vec<String>, ChangeError> {
+        let name = folded(name);
+        let mut transaction = self.pool.begin().await?;
+        if lock_user(&mut transaction, &name).await? == Role::Admin {
+            require_another_admin(&mut transaction, &name).await?;
+        }
         // With no user left, the dashboard would be open to anyone on this machine again.
-        const KEEPERS: &str = "SELECT count(*) > 0, count(*) FILTER (WHERE role = 'admin') > 0 FROM users";
-        let before: (bool, bool) = sqlx::query_as(KEEPERS).fetch_one(&mut *transaction).await?;
-        let changed = sqlx::query(sql).bind(&name).bind(value).execute(&mut *transaction).await?;
-        refuse_unless(changed.rows_affected() > 0, format!("there is no user `{name}`"))?;
-        let after: (bool, bool) = sqlx::query_as(KEEPERS).fetch_one(&mut *transaction).await?;
-        refuse_unless(after >= before, format!("`{name}` is the last admin or the last user; add an admin first"))?;
-        audit_log::append(&mut transaction, actor, action, &name, detail).await?;
-        Ok(transaction.commit().await?)
+        let others = sqlx::query_scalar("SELECT EXISTS (SELECT FROM users WHERE name <> $1)").bind(&name);
+        refuse_unless(
+            others.fetch_one(&mut *transaction).await?,
+            format!("`{name}` is the last user; add an admin first"),
+        )?;
+        let revoked = delete_user(&mut transaction, actor, &name).await?;
+        transaction.commit().await?;
+        Ok(revoked)
     }
 }
 
-async fn lock_users(connection: &mut PgConnection) -> sqlx::Result<()> {
+/// Holds off every other change to users, and returns this one's role.
+async fn lock_user(connection: &mut PgConnection, name: &str) -> Result<Role, ChangeError> {
+    lock_users(connection).await?;
+    // The row's lock also waits for a token that is being made for the user.
+    let query = sqlx::query_scalar("SELECT to_json(role) FROM users WHERE name = $1 FOR UPDATE").bind(name);
+    let role: Option<Json<Role>> = query.fetch_optional(connection).await?;
+    role.map(|Json(role)| role).ok_or_else(|| ChangeError::Refused(format!("there is no user `{name}`")))
+}
+
+async fn require_another_admin(connection: &mut PgConnection, name: &str) -> Result<(), ChangeError> {
+    let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM users WHERE role = 'admin' AND name <> $1)").bind(name);
+    refuse_unless(query.fetch_one(connection).await?, format!("`{name}` is the last admin; add another first"))
+}
+
+pub(super) async fn update_role(
+    connection: &mut PgConnection,
+    actor: &str,
+    name: &str,
+    role: Role,
+) -> sqlx::Result<()> {
+    let update = sqlx::query("UPDATE users SET role = $2 WHERE name = $1").bind(name).bind(role.word());
+    update.execute(&mut *connection).await?;
+    audit_log::append(connection, actor, "user.role", name, role.word()).await
+}
+
+/// Returns the names of the tokens that went with the user.
+pub(super) async fn delete_user(connection: &mut PgConnection, actor: &str, name: &str) -> sqlx::Result<Vec<String>> {
+    let revoked = tokens::revoke_all_of(connection, actor, name, "was removed").await?;
+    sqlx::query("DELETE FROM users WHERE name = $1").bind(name).execute(&mut *connection).await?;
+    audit_log::append(connection, actor, "user.remove", name, "").await?;
+    Ok(revoked)
+}
+
+pub(super) async fn lock_users(connection: &mut PgConnection) -> sqlx::Result<()> {
     sqlx::query("LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE").execute(connection).await.map(drop)
 }
 

@@ -7,7 +7,7 @@ use cdkfleet_audit::report::Severity;
 use sha2::{Digest, Sha256};
 
 use crate::http::chart::Chart;
-use crate::http::downloads::attachment;
+use crate::http::downloads::{attachment, take_turn};
 use crate::http::error::{Error, Result};
 use crate::http::view::{self, Shell};
 use crate::store::Store;
@@ -36,6 +36,7 @@ impl Report<'_> {
 pub async fn download(State(store): State<Store>, shell: Shell, params: Params) -> Result<Response> {
     params.allow_only(&["owner"])?;
     let owner = params.get("owner").trim();
+    let _turn = take_turn().await?;
     let all = &store.dossier(owner).await?;
     if all.repos.is_empty() {
         return Err(Error::NotFound(

@@ -17,8 +17,8 @@ use crate::http::error::{Error, Result};
 use crate::http::view::{self, Shell};
 use crate::jobs::Context;
 use crate::secrets::{PasswordHash, SHORTEST_PASSWORD, is_right_password};
-use crate::store::Store;
 use crate::store::paging::Params;
+use crate::store::{Store, lists};
 
 #[derive(Template)]
 #[template(path = "login.html")]
@@ -43,6 +43,8 @@ struct AccountPage {
     shell: Shell,
     who: Caller,
     has_password: bool,
+    /// The names of the tokens that act for the user.
+    tokens: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -128,7 +130,9 @@ pub async fn sign_out(State(context): Shared, caller: Caller) -> Result<Response
 pub async fn account(State(context): Shared, shell: Shell, caller: Caller) -> Result<Html<String>> {
     let has_password =
         context.store.password_hash(caller.identity.user.as_deref().unwrap_or_default()).await?.is_some();
-    view::page(AccountPage { shell, who: caller, has_password })
+    let all = context.store.all(&lists::TOKENS, &Params::default()).await?;
+    let own = all.into_iter().filter(|token| token.owner.is_some() && token.owner == caller.identity.user);
+    view::page(AccountPage { shell, has_password, tokens: own.map(|token| token.name).collect(), who: caller })
 }
 
 pub async fn change_password(
@@ -158,21 +162,18 @@ async fn refusal(
     peer: IpAddr,
 ) -> Result<Option<(StatusCode, &'static str)>> {
     let address = peer.to_string();
-    if !store.admit_attempt(name, &address).await? {
-        return Ok(Some((
-            StatusCode::TOO_MANY_REQUESTS,
-            "There have been too many wrong passwords. Try again in 15 minutes.",
-        )));
-    }
     let stored = store.password_hash(name).await?;
     // An unknown name may be a password typed into the wrong field, so it is not logged.
-    let is_user = stored.is_some();
+    let user = stored.is_some().then_some(name);
+    if !store.admit_attempt(name, &address).await? {
+        store.note_refusal(user, &address, "locked out").await?;
+        let problem = "There have been too many wrong passwords. Try again in 15 minutes.";
+        return Ok(Some((StatusCode::TOO_MANY_REQUESTS, problem)));
+    }
     if is_right_password(password, stored).await {
         return Ok(None);
     }
-    if is_user {
-        store.note_wrong_password(name, &address).await?;
-    }
+    store.note_refusal(user, &address, "wrong name or password").await?;
     Ok(Some((StatusCode::UNAUTHORIZED, "The name or the password is wrong.")))
 }
 

@@ -10,14 +10,21 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use cdkfleet_audit::report::printable;
 
 use super::sign_in::{Peer, start_session};
+use crate::config::Oidc;
 use crate::http::access::{cookie, set_cookie};
 use crate::http::error::{Error, Result};
-use crate::http::provider::{Challenge, Provider};
+use crate::http::sso::{Challenge, Provider, Standing, sealing_key};
 use crate::jobs::Context;
+use crate::secrets;
+use crate::store::ChangeError;
 use crate::store::paging::Params;
+use crate::store::provider_users::{Admission, SealedRefreshToken};
 
 pub const CALLBACK: &str = "/login/sso/callback";
 const COOKIE: &str = "cdkfleet_sso";
+const NO_ROLE: &str = "None of the groups that you are in has a role here, and nor has your address. Ask an admin.";
+const CLAIMS_MISSING: &str = "The identity provider did not state your groups or a verified address, so your role is \
+    not known. Ask an admin to check `[oidc]` in the configuration.";
 
 pub async fn begin(State(context): State<Arc<Context>>, headers: HeaderMap, params: Params) -> Result<Response> {
     let (url, challenge) = with_provider(&context, &headers, |provider| Ok(provider.begin())).await?;
@@ -31,21 +38,59 @@ pub async fn finish(
     headers: HeaderMap,
     params: Params,
 ) -> Result<Response> {
-    let pending = cookie(&headers, COOKIE)
-        .and_then(|it| serde_json::from_slice::<(Challenge, String)>(&BASE64_URL_SAFE_NO_PAD.decode(it).ok()?).ok());
-    let (challenge, next) = pending
-        .filter(|it| it.0.state == params.get("state"))
-        .ok_or_else(|| Error::Forbidden("This sign-in was not started in this browser. Start again.".to_owned()))?;
-    let code = params.given("code").map(str::to_owned);
-    let code =
-        code.ok_or_else(|| Error::Forbidden(format!("The identity provider refused: {}", params.get("error"))))?;
-    let person = with_provider(&context, &headers, |provider| provider.finish(code, challenge)).await?;
-    let name = context.store.admit_from_provider(&person.subject, &person.name, person.role).await?;
-    let name = name.ok_or_else(|| {
-        Error::Forbidden("None of the groups in your ID token has a role here. Ask an admin.".to_owned())
-    })?;
-    Ok((AppendHeaders([set_cookie(&context, COOKIE, None)]), start_session(&context, &name, peer, &next).await?)
-        .into_response())
+    let settings = settings(&context)?;
+    let refuse = async |name: Option<&str>, reason: &str, error: Error| {
+        context.store.note_refusal(name, &peer.to_string(), &format!("single sign-on: {reason}")).await?;
+        Err(error)
+    };
+    let Some((challenge, next)) = pending(&headers).filter(|(challenge, _)| challenge.state == params.get("state"))
+    else {
+        let error = Error::Forbidden("This sign-in was not started in this browser. Start again.".to_owned());
+        return refuse(None, "not started in this browser", error).await;
+    };
+    let Some(code) = params.given("code").map(str::to_owned) else {
+        let error = Error::Forbidden(format!("The identity provider refused: {}", params.get("error")));
+        return refuse(None, "refused by the provider", error).await;
+    };
+    let signed_in = match with_provider(&context, &headers, |provider| provider.finish(code, challenge)).await {
+        Ok(signed_in) => signed_in,
+        Err(error) => return refuse(None, "the provider's answer could not be used", error).await,
+    };
+    let person = signed_in.person;
+    let role = match person.standing(settings) {
+        Standing::Role(role) => role,
+        Standing::NoRole => {
+            context.store.dismiss_from_provider(&person.subject).await?;
+            return refuse(Some(&person.name), "no role", Error::Forbidden(NO_ROLE.to_owned())).await;
+        }
+        Standing::Unknown => {
+            let error = Error::Forbidden(CLAIMS_MISSING.to_owned());
+            return refuse(Some(&person.name), "no groups or verified address were stated", error).await;
+        }
+    };
+    let refresh_token = signed_in.refresh_token.zip(sealing_key(settings)).map(|(token, key)| SealedRefreshToken {
+        sealed: secrets::seal(&key, &person.subject, &token),
+        had_groups: person.groups.is_some(),
+    });
+    let admission =
+        Admission { subject: &person.subject, name: &person.name, role, trust_for: settings.trust_for, refresh_token };
+    let name = match context.store.admit_from_provider(admission).await {
+        Err(error @ ChangeError::Refused(_)) => {
+            return refuse(Some(&person.name), "another user has the name", error.into()).await;
+        }
+        admitted => admitted?,
+    };
+    let session = start_session(&context, &name, peer, &next).await?;
+    Ok((AppendHeaders([set_cookie(&context, COOKIE, None)]), session).into_response())
+}
+
+/// The challenge that this browser was given, and the page that it wanted.
+fn pending(headers: &HeaderMap) -> Option<(Challenge, String)> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cookie(headers, COOKIE)?).ok()?).ok()
+}
+
+fn settings(context: &Context) -> Result<&Oidc> {
+    context.config.oidc().ok_or_else(|| Error::NotFound("Single sign-on is not set up.".to_owned()))
 }
 
 async fn with_provider<T: Send + 'static>(
@@ -53,8 +98,7 @@ async fn with_provider<T: Send + 'static>(
     headers: &HeaderMap,
     work: impl FnOnce(Provider) -> anyhow::Result<T> + Send + 'static,
 ) -> Result<T> {
-    let settings =
-        context.config.oidc().cloned().ok_or_else(|| Error::NotFound("Single sign-on is not set up.".to_owned()))?;
+    let settings = settings(context)?.clone();
     let host = headers.get(header::HOST).and_then(|it| it.to_str().ok()).unwrap_or_default();
     let site = context
         .config
@@ -62,7 +106,8 @@ async fn with_provider<T: Send + 'static>(
         .public_url
         .as_ref()
         .map_or(format!("http://{host}"), |it| it.origin().ascii_serialization());
-    let done = tokio::task::spawn_blocking(move || work(Provider::discover(settings, site + CALLBACK)?)).await;
+    let done =
+        tokio::task::spawn_blocking(move || work(Provider::discover(settings)?.returning_to(site + CALLBACK)?)).await;
     done.map_err(Error::internal)?.map_err(|error| {
         tracing::warn!("single sign-on failed: {}", printable(&format!("{error:#}")));
         Error::Forbidden("Single sign-on failed. The server's log has the cause.".to_owned())

@@ -23,7 +23,11 @@ impl<'a> Digest<'a> {
     /// None if the news holds nothing for this webhook.
     pub fn body(news: &'a News, hook: &Webhook, site: Option<&'a str>) -> Option<Value> {
         let wants = |event: WebhookEvent| hook.events.contains(&event);
-        let own = news.findings.iter().filter(|it| hook.owner.as_ref().is_none_or(|owner| it.owners.contains(owner)));
+        let own = news.findings.iter().filter(|it| {
+            hook.owner
+                .as_ref()
+                .is_none_or(|owner| it.owners.iter().any(|own| own.to_lowercase() == owner.trim().to_lowercase()))
+        });
         let (drift, rest): (Vec<&Finding>, _) = own.partition(|it| it.live.is_some() && wants(WebhookEvent::Drift));
         let findings = rest.into_iter().filter(|it| wants(WebhookEvent::Findings) && it.severity >= hook.min_severity);
         let deploys = news.deploys.iter().filter(|_| wants(WebhookEvent::Deploys));

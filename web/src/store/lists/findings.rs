@@ -113,7 +113,7 @@ pub static CHANGES: List<Change> = List {
         REPO,
         STACK,
         Filter::new("kind", "What changed", "t.kind = ?").one_of(CHANGE_KINDS),
-        Filter::new("change", "How it changed", "t.change = ?"),
+        lowercase("change", "How it changed", "t.change = ?"),
         search!("t.name, t.detail, t.stack, t.repo"),
     ],
     facets: &[

@@ -55,11 +55,15 @@ pub static ASSEMBLIES: List<AssemblyRow> = inventory(
             "unverified",
             "failed",
         ]),
-        Filter::new(
-            "cdk_version",
-            "Of aws-cdk-lib, or `unknown`; `*` stands for any text",
-            "fits(coalesce(t.cdk_version, 'unknown'), ?)",
-        ),
+        Filter {
+            clean: version_filter,
+            ..Filter::new(
+                "cdk_version",
+                "Of aws-cdk-lib, or `unknown`; `*` stands for any text. A bound such as `<2.250.0` includes `unknown`",
+                "CASE WHEN ? ~ '^[<>]' THEN is_within_bound(t.cdk_version, ?)
+                 ELSE fits(coalesce(t.cdk_version, 'unknown'), ?) END",
+            )
+        },
         search!("t.repo, t.path"),
     ],
     &[
@@ -93,7 +97,7 @@ pub static RESOURCES: List<Resource> = inventory(
             ..Filter::new(
                 "type",
                 "The resource type; `*` stands for any text",
-                "CASE WHEN strpos(?, '*') = 0 THEN t.type = ? ELSE fits(t.type, ?) END",
+                "CASE WHEN strpos(?, '*') = 0 THEN t.type = ? ELSE fits(lower(t.type), lower(?)) END",
             )
         },
         search!("t.logical_id, t.type, t.stack"),
@@ -116,11 +120,11 @@ pub static SUPPRESSIONS: List<Suppression> = inventory(
         REPO,
         ASSEMBLY,
         STACK,
-        Filter::new("tool", "The tool whose rule is turned off", "t.tool = ?"),
+        lowercase("tool", "The tool whose rule is turned off", "lower(t.tool) = ?"),
         Filter::new("has_reason", "Whether a reason is given", "(t.reason IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
         search!("t.rule, t.reason, t.resource, t.construct, t.file"),
     ],
-    &const { [IN_STACK[0], ACCOUNT_OF_STACK, trimmed("rule", "The other tool's rule", "t.rule = ?")] },
+    &const { [IN_STACK[0], ACCOUNT_OF_STACK, trimmed("rule", "The other tool's rule", "lower(t.rule) = lower(?)")] },
 );
 
 /// The first imports that the export `t` may serve and that meet the condition. Each has an index in this order.

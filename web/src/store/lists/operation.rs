@@ -46,7 +46,7 @@ pub static JOBS: List<Job> = List { facets: OF_REPOSITORY, ..plain(
           CASE WHEN locked_at IS NOT NULL THEN 'running' WHEN attempts > 0 THEN 'retrying' ELSE 'queued' END AS state,
           (SELECT activity FROM scan_progress WHERE repo = substring(queue_name FROM 6) AND locked_at IS NOT NULL) AS activity
       FROM graphile_worker.jobs WHERE attempts < max_attempts OR locked_at IS NOT NULL)",
-    &[REPO, Filter::new("kind", "The kind of job", "t.kind = ?"), Filter::new("state", "Where the job is", "t.state = ?").one_of(&["running", "queued", "retrying"])],
+    &[REPO, lowercase("kind", "The kind of job", "t.kind = ?"), Filter::new("state", "Where the job is", "t.state = ?").one_of(&["running", "queued", "retrying"])],
     &[ascending("state", &[("t.state <> 'running'", "boolean"), ("t.id", "bigint")])]) };
 
 pub static USERS: List<User> = plain("users", &[], &[BY_NAME]);
@@ -58,8 +58,8 @@ pub static AUDIT_LOG: List<AuditEntry> = plain(
     &[
         FROM,
         TO,
-        Filter::new("actor", "Who did it", "t.actor = ?"),
-        Filter::new("action", "What was done", "t.action = ?"),
+        trimmed("actor", "Who did it", "lower(t.actor) = lower(?)"),
+        lowercase("action", "What was done", "t.action = ?"),
         search!("t.actor, t.action, t.subject, t.detail"),
     ],
     &[NEWEST],

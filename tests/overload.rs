@@ -1,0 +1,55 @@
+//! A server that has no room for another download or push says so, and has room again afterwards.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::Stdio;
+
+use crate::support::*;
+
+/// Sends a request's head, waits for the status that shows it is being served, and then leaves it hanging.
+fn stall(server: &Server, token: &str, start: &str, status: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    write!(stream, "{start}\r\nhost: 127.0.0.1\r\nauthorization: Bearer {token}\r\n\r\n").unwrap();
+    let mut line = String::new();
+    BufReader::new(&stream).read_line(&mut line).unwrap();
+    assert_says(line, status);
+    stream
+}
+
+#[test]
+fn a_ninth_slow_download_is_told_to_come_back() {
+    let fleet = Fleet::new();
+    let mut server = fleet.serve(&["--kinds", "webhook"]);
+    let token = fleet.token("audit", &["--role", "auditor"]);
+    server.use_token(&token);
+    // More than the buffers between the database and a client can hold.
+    fleet.sql(
+        "INSERT INTO audit_log (actor, action, subject, detail)
+         SELECT 'a', 'b', 'c', repeat('x', 4000) FROM generate_series(1, 6000)",
+    );
+    let slow = [0; 8].map(|_| stall(&server, &token, "GET /api/v1/audit?format=json HTTP/1.1", "200"));
+    let refused = server.get("/api/v1/repos?format=csv");
+    assert_eq!((refused.status, refused.headers["retry-after"].to_str().unwrap()), (503, "5"));
+    server.page("/findings");
+    drop(slow);
+    eventually("there is room again", || server.get("/api/v1/repos?format=csv").status == 200);
+}
+
+#[test]
+fn a_push_waits_for_a_server_that_has_too_many() {
+    let fleet = Fleet::new();
+    fleet.app("r").stack("Api", template(&[]));
+    let server = fleet.serve(&["--kinds", "webhook"]);
+    let token = fleet.token("agent", &["--only-push"]);
+    let start = "POST /api/v1/push?repo=r&source=slow HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: 1000";
+    let slow = [0; 8].map(|_| stall(&server, &token, start, "100"));
+
+    let mut command = fleet.command(&["push", "r", "--server", &server.url, "--source", "ci"]);
+    command.env("CDKFLEET_TOKEN", &token).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut push = Process(command.spawn().unwrap());
+    let mut progress = BufReader::new(push.0.stderr.take().unwrap()).lines();
+    assert_says(progress.next().unwrap().unwrap(), "The server is busy");
+    drop(slow);
+    assert_eq!(push.0.wait().unwrap().code(), Some(0));
+    assert_eq!(column(&server.items("repos"), "name"), ["r@ci"]);
+}
