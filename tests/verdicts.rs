@@ -214,3 +214,19 @@ fn a_stack_is_still_claimed_twice_while_its_rival_cannot_be_read() {
     let states = viewer(&fleet).items("findings?rule=stack-claimed-twice&state=unconfirmed");
     assert_eq!(column(&states, "repo"), ["one", "two"]);
 }
+
+#[test]
+fn a_stack_whose_assets_were_not_built_is_not_in_sync() {
+    let (fleet, aws) = with_aws("[[repo]]\npath = 'r'\n[sandbox]\nallowed_hosts = []");
+    let with_asset = |digit: &str| json!({"Resources": {"Site": {"Type": "AWS::SSM::Parameter", "Properties": {"Value": digit.repeat(64)}}}});
+    fleet.scripted_app("r").stack("Bundled", with_asset("a")).stack("Plain", template(&["Queue"]));
+    fleet.script("r", r#"docker build . 2>/dev/null && cp -R site-packages/. "$CDK_OUTDIR""#);
+    aws.deploy("Bundled", with_asset("b"));
+    aws.deploy("Plain", template(&["Queue"]));
+    fleet.report(&["scan"]);
+    let report = fleet.report(&["drift"]);
+    assert_eq!(rules(&report), NONE);
+    assert_says(&report["unchecked"], "Bundled cannot be compared with AWS: bundling was skipped");
+    let server = viewer(&fleet);
+    assert_eq!([&cell(&server, "Bundled")["state"], &cell(&server, "Plain")["state"]], ["unknown", "in-sync"]);
+}

@@ -11,6 +11,9 @@ use crate::placement::{MatchState, unplaced_path};
 use crate::report::{Source, Stack};
 use crate::{Cause, CauseKind, word_enum};
 
+pub(super) const UNBUILT_ASSETS: &str =
+    "bundling was skipped, so it cannot be told whether its assets are the deployed ones";
+
 word_enum!(
     /// Worst first.
     CellState {
@@ -137,6 +140,11 @@ impl<'a> Judged<'a> {
         Some(Cause::about(kind, &format!("{account}/{region}")))
     }
 
+    /// Whether only its assets may differ, which cannot be told because they were not built.
+    pub fn hides_asset_changes(&self) -> bool {
+        matches!(&self.comparison, Ok(Some(found)) if found.has_masked_assets && found.differences.is_empty())
+    }
+
     pub fn differences(&self) -> &[Difference] {
         self.comparison.iter().flatten().next().map_or(&[], |it| &it.differences)
     }
@@ -158,6 +166,7 @@ impl<'a> Judged<'a> {
             _ if !resource_differences.is_empty() => CellState::Drifted,
             (Err(_), _) => CellState::Unknown,
             (_, None) => CellState::Missing,
+            _ if self.hides_asset_changes() => CellState::Unknown,
             _ if self.differences().is_empty() => CellState::InSync,
             _ => CellState::Behind,
         };
@@ -204,7 +213,7 @@ impl<'a> Judged<'a> {
                     comparison.has_masked_text,
                     "AWS returns `?` for each character outside ASCII, so a change from one such character to another cannot be seen",
                 ),
-                (world.is_audit_only(self.stack), "bundling was skipped, so a change to an asset cannot be seen"),
+                (comparison.has_masked_assets, UNBUILT_ASSETS),
                 (
                     self.stack.lacks_only_answers() && !comparison.differences.is_empty(),
                     "another stack of the app has a lookup without an answer, and a difference may come from that",

@@ -36,6 +36,9 @@ pub struct Comparison {
     pub is_cut_short: bool,
     /// Whether some text matched only because AWS returns `?` for characters outside ASCII.
     pub has_masked_text: bool,
+    /// Whether an asset's hash differs, which means nothing where bundling was skipped.
+    #[serde(default)]
+    pub has_masked_assets: bool,
 }
 
 /// Compares two templates in JSON. A secret that differs is listed, with both sides redacted.
@@ -82,6 +85,7 @@ impl Walk<'_> {
             _ if left == right => {}
             (Some(Value::String(a)), Some(Value::String(b))) if self.lens.left(a) == self.lens.right(b) => {
                 self.found.has_masked_text |= !a.is_ascii() && matches!(self.lens, Lens::Deployed { .. });
+                self.found.has_masked_assets |= self.lens.masks_asset_in(a, b);
             }
             (Some(Value::Object(a)), Some(Value::Object(b))) if is_call(a) == is_call(b) => self.objects(a, b),
             (Some(Value::Object(a)), None) if is_section => self.objects(a, &none),

@@ -31,6 +31,11 @@ impl Lens {
         }
     }
 
+    /// For two texts that count as the same: whether they do only because asset hashes are ignored.
+    pub(super) fn masks_asset_in(&self, left: &str, right: &str) -> bool {
+        matches!(self, Self::Deployed { masks_assets: true }) && as_aws_returns(left) != right
+    }
+
     pub(super) fn right(&self, text: &str) -> String {
         match self {
             Self::Deployed { masks_assets: true } => {
