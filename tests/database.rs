@@ -49,7 +49,7 @@ fn several_commands_can_start_it_at_once_under_a_long_odd_path() {
         assert!(scan.wait().unwrap().success());
     }
     let checked = fleet.report(&[&["check"], &EXAMPLES[..]].concat());
-    assert_eq!(fleet.report(&["report", "--data-dir", &data_dir]), checked);
+    assert_eq!(undated(fleet.report(&["report", "--data-dir", &data_dir])), checked);
 }
 
 #[test]

@@ -10,8 +10,8 @@ fn scan_and_report_print_what_check_prints() {
     succeed(std::process::Command::new("cp").arg("-R").args([fleet.path("shop"), fleet.path("shop-fork")]));
     let with = |command: &str| fleet.report(&[&[command, "shop-fork"], &EXAMPLES[..]].concat());
     let checked = with("check");
-    assert_eq!(with("scan"), checked);
-    assert_eq!(fleet.report(&["report"]), checked);
+    assert_eq!(undated(with("scan")), checked);
+    assert_eq!(undated(fleet.report(&["report"])), checked);
     assert_eq!(fleet.run(&["report"]).stdout, fleet.run(&[&["check", "shop-fork"], &EXAMPLES[..]].concat()).stdout);
 }
 

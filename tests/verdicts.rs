@@ -230,3 +230,24 @@ fn a_stack_whose_assets_were_not_built_is_not_in_sync() {
     let server = viewer(&fleet);
     assert_eq!([&cell(&server, "Bundled")["state"], &cell(&server, "Plain")["state"]], ["unknown", "in-sync"]);
 }
+
+#[test]
+fn an_old_assembly_on_disk_claims_no_commit_and_the_button_synthesizes_for_good() {
+    let fleet = Fleet::new();
+    fleet.app("r").stack("Kept", template(&[])).stack("Deleted", template(&[]));
+    fleet.scripted_app("r").stack("Kept", template(&[]));
+    fleet.write("r/.gitignore", "cdk.out");
+    let commit = fleet.commit("r");
+    fleet.configure("[[repo]]\npath = 'r'", "");
+    fleet.report(&["scan"]);
+    fleet.add_user("auditor", "auditor");
+    let mut server = fleet.serve(&[]);
+    server.sign_in("auditor");
+    assert_eq!(server.items("repos")[0]["commit"], Value::Null);
+    assert!(server.items("assemblies")[0]["written_at"].is_string());
+
+    assert_says(server.page("/repos/r"), "Synthesize again");
+    server.submit("/scans", &[("repo", "r"), ("force", "true")]);
+    eventually("it is synthesized", || server.items("repos")[0]["commit"] == commit);
+    assert_eq!(column(&fleet.report(&["scan"])["stacks"], "id"), ["Kept"]);
+}

@@ -322,6 +322,12 @@ pub fn column(rows: &Value, field: &str) -> Vec<String> {
     cells
 }
 
+/// A report of the record without what `check` does not give: the time at which each assembly was built.
+pub fn undated(mut report: Value) -> Value {
+    report["assemblies"].as_array_mut().unwrap().iter_mut().for_each(|row| row["written_at"] = Value::Null);
+    report
+}
+
 pub fn rules(report: &Value) -> Vec<String> {
     column(&report["findings"], "rule")
 }

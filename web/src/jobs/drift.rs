@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::worker::Shift;
-use crate::store::judging::Judged;
+use crate::store::judging::{Judged, READING_LOCK};
 use crate::store::queue::Lock;
 use crate::store::{FirstScans, Store};
 
@@ -95,7 +95,7 @@ pub async fn recheck(context: &Arc<Context>, is_deep: Depth<'_>, progress: &Prog
 async fn read_all(context: &Arc<Context>, is_deep: Depth<'_>, progress: &ProgressBar) -> Result<(Lock, Vec<String>)> {
     let Context { store, config, .. } = &**context;
     ensure!(has_work(context).await?, NO_ACCOUNT);
-    let (lock, aws) = (store.lock("aws:drift").await?, &Aws::new(&config.aws));
+    let (lock, aws) = (store.lock(READING_LOCK).await?, &Aws::new(&config.aws));
     // A repository that has never been scanned, or a forge that has never been listed, may own any stack.
     store.register("schedule", "config", &config.repos().cloned().collect::<Vec<_>>()).await?;
     for forge in config.forges() {

@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 
 use super::Context;
 use super::inspect::{self, Built};
-use crate::config::Repo;
+use crate::config::{Mode, Repo};
 use crate::store::paging::Params;
 use crate::store::queue::{Lock, ScanEffort};
 use crate::store::{Attempt, Finished, Location, lists};
@@ -83,8 +83,11 @@ async fn find(
 ) -> Result<Found> {
     let force = effort.is_forced();
     let matches = context.store.stack_matches(&attempt.repository).await?;
+    // Going back to an old assembly on disk would undo what someone asked to have synthesized.
+    let wants_synthesis = repo.mode == Mode::Auto
+        && (effort == ScanEffort::Synthesize || context.store.prefers_synthesis(&repo.name).await?);
     let (shared, own, same) = (context.clone(), repo.clone(), attempt.clone());
-    let loaded = spawn_blocking(move || match only_loads(&own) {
+    let loaded = spawn_blocking(move || match only_loads(&own).filter(|_| !wants_synthesis) {
         Some(path) => rayon::scope(|_| Ok(Ok(Finished::new(same, inspect::load(&shared, &own, path, &matches)?)?))),
         None => inspect::state(&shared, &own, None, matches).map(Err),
     });

@@ -14,6 +14,17 @@ use super::Store;
 use super::fleet::FirstScans;
 use crate::edition;
 
+/// Held by a drift pass, so that a slower one does not record an older reading after it.
+pub const READING_LOCK: &str = "aws:drift";
+/// Keeps a verdict on older facts from being recorded after one on newer facts. Nobody holds it while AWS is read.
+const VERDICT_LOCK: &str = "aws:verdict";
+
+/// Whether to look again for where stacks are deployed.
+enum Places {
+    Find,
+    Keep,
+}
+
 /// The notes that a verdict accounts for. A repository that changes again meanwhile keeps its note.
 pub(super) struct Notes {
     repos: Vec<String>,
@@ -87,7 +98,8 @@ impl Store {
             return Ok(Vec::new());
         }
         let forget_idle = sqlx::query(
-            "DELETE FROM unjudged_changes WHERE NOT EXISTS (SELECT FROM environments) AND NOT EXISTS (SELECT FROM cells)",
+            "DELETE FROM unjudged_changes WHERE NOT EXISTS (SELECT FROM environments) AND NOT EXISTS (SELECT FROM cells)
+                 AND NOT EXISTS (SELECT FROM export_states) AND NOT EXISTS (SELECT FROM edges)",
         );
         if forget_idle.execute(&self.pool).await?.rows_affected() > 0 {
             return Ok(Vec::new());
@@ -97,12 +109,14 @@ impl Store {
         if !self.has_unjudged_changes().await? {
             return Ok(Vec::new());
         }
-        Ok(self.judge_and_record().await?.moved)
+        // Half a pass would place a stack in the first account read, before its rival in another is known.
+        let places = if self.is_locked(READING_LOCK).await? { Places::Keep } else { Places::Find };
+        Ok(self.judge_and_record(places).await?.moved)
     }
 
     pub async fn judge_against_aws(&self) -> sqlx::Result<Judged> {
         let _lock = self.lock(VERDICT_LOCK).await?;
-        self.judge_and_record().await
+        self.judge_and_record(Places::Find).await
     }
 
     /// Only templates that have not been compared before are compared.
@@ -120,11 +134,12 @@ impl Store {
         Ok((fleet, verdict))
     }
 
-    async fn judge_and_record(&self) -> sqlx::Result<Judged> {
+    async fn judge_and_record(&self, places: Places) -> sqlx::Result<Judged> {
         // The notes are read first, so that each is of a change which the fleet shows.
         let notes = Notes::read(&mut *self.pool.acquire().await?).await?;
         let mut fleet = self.fleet().await?;
         let (fleet, moved) = off_runtime(move || {
+            let Places::Find = places else { return (fleet, Vec::new()) };
             let matches = fleet.find_matches();
             let moved = moved_repositories(&fleet.matches, &matches);
             fleet.matches = matches;
@@ -151,8 +166,13 @@ impl Store {
         Ok(found)
     }
 
+    /// A pass that is under way judges its own readings when it has them all.
     async fn has_unjudged_changes(&self) -> sqlx::Result<bool> {
-        sqlx::query_scalar("SELECT EXISTS (SELECT FROM unjudged_changes)").fetch_one(&self.pool).await
+        let query = sqlx::query_scalar("SELECT bool_and(starts_with(repo, 'aws:')) FROM unjudged_changes");
+        match query.fetch_one(&self.pool).await? {
+            None::<bool> => Ok(false),
+            Some(are_all_readings) => Ok(!are_all_readings || !self.is_locked(READING_LOCK).await?),
+        }
     }
 
     async fn may_judge_against_aws(&self) -> sqlx::Result<bool> {
@@ -161,9 +181,6 @@ impl Store {
         sqlx::query_scalar(query).fetch_one(&self.pool).await
     }
 }
-
-/// Keeps a verdict on older facts from being recorded after one on newer facts. Nobody holds it while AWS is read.
-const VERDICT_LOCK: &str = "aws:verdict";
 
 async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> sqlx::Result<T> {
     spawn_blocking(work).await.map_err(|error| sqlx::Error::Io(error.into()))

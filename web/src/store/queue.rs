@@ -134,6 +134,14 @@ impl Store {
         sqlx::query("DELETE FROM scan_progress WHERE repo = $1").bind(repo).execute(&self.pool).await.map(drop)
     }
 
+    pub(super) async fn is_locked(&self, name: &str) -> sqlx::Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database AND datname = current_database()
+                            WHERE (locktype, classid, objid) = ('advisory', $1::integer::oid, hashtext($2)::oid))",
+        );
+        query.bind(NAMED_LOCKS).bind(name).fetch_one(&self.pool).await
+    }
+
     /// Waits for whoever else holds the lock of this name, whether a job or a command.
     pub async fn lock(&self, name: &str) -> sqlx::Result<Lock> {
         let mut connection = self.pool.connect_options().connect().await?;

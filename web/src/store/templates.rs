@@ -39,9 +39,7 @@ pub async fn remove_unused(connection: &mut PgConnection) -> sqlx::Result<()> {
                        UNION SELECT jsonb_path_query(snapshot, '$.stacks[*].outline.hash') #>> '{}' FROM environments)
          DELETE FROM templates t WHERE added_at < now() - interval '1 day' AND NOT EXISTS (SELECT FROM used WHERE hash = t.hash)",
     );
-    delete.execute(&mut *connection).await?;
-    let outdated = sqlx::query("DELETE FROM comparisons WHERE NOT starts_with(method, $1)");
-    outdated.bind(crate::edition::RULES).execute(connection).await.map(drop)
+    delete.execute(connection).await.map(drop)
 }
 
 fn method(pair: &Pair) -> String {

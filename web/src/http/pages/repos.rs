@@ -7,6 +7,7 @@ use cdkfleet_audit::AppCause;
 use cdkfleet_audit::placement::{StackMatch, unplaced_path};
 use cdkfleet_audit::report::{AssemblyRow, Import, Output, RemovedStack, Resource, Source, Stack, Unchecked};
 
+use crate::config::Mode;
 use crate::http::access::Caller;
 use crate::http::error::{Error, Result};
 use crate::http::lookups;
@@ -39,6 +40,7 @@ struct RepositoryPage {
     repos: Page<Repository>,
     job: Option<Job>,
     has_source: bool,
+    may_synthesize: bool,
 }
 
 #[derive(Template)]
@@ -104,6 +106,7 @@ pub async fn repository(
     params: Params,
 ) -> Result<Html<String>> {
     let scope = Params::of(&[("repo", &name)]);
+    let source = store.source(&name).await?;
     view::page(RepositoryPage {
         shell,
         repo: find(&store, &name).await?,
@@ -114,7 +117,8 @@ pub async fn repository(
         removed: store.page(&lists::REMOVED, &scope.with("limit", "1000")).await?,
         repos: store.page(&lists::REPOSITORIES, &Params::of(&[("pushed_for", &name), ("limit", "1000")])).await?,
         job: store.first(&lists::JOBS, &scope).await?,
-        has_source: store.source(&name).await?.is_some(),
+        has_source: source.is_some(),
+        may_synthesize: source.is_some_and(|source| source.mode != Mode::Load),
         params,
     })
 }
