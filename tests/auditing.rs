@@ -389,7 +389,7 @@ fn a_finding_is_listed_for_each_of_its_owners_and_nobody_else() {
     let owned = |owner: &str| column(&server.items(&format!("findings?owner={owner}")), "resource");
     assert_eq!(owned("@pay"), ["both"]);
     assert_eq!(owned("@web"), ["both", "one"]);
-    assert!(owned("@ops").is_empty());
+    assert_eq!(server.get("/api/v1/findings?owner=@ops").status, 400);
     assert_eq!(owned(""), ["both", "none", "one"]);
     for sort in ["severity", "newest", "repo", "rule"] {
         let page = |cursor: &str| server.api(&format!("findings?owner=@web&sort={sort}&limit=1&cursor={cursor}"));

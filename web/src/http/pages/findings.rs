@@ -21,6 +21,8 @@ struct ListPage {
     findings: Page<RecordedFinding>,
     total: i64,
     unchecked: i64,
+    /// With a filter by account: the findings that it leaves out only because their account is not known.
+    without_account: i64,
     rule_ids: Vec<&'static str>,
 }
 
@@ -37,9 +39,13 @@ pub async fn list(State(store): State<Store>, shell: Shell, params: Params) -> R
         store.count_findings(&params),
         store.count_unchecked(&params),
     )?;
+    let without_account = match params.given("account") {
+        Some(_) => store.count(&lists::FINDINGS, &params.with("account", "").with("has_account", "false")).await?,
+        None => 0,
+    };
     let mut rule_ids: Vec<&str> = rules::ALL.iter().map(|rule| rule.id).collect();
     rule_ids.sort_unstable();
-    view::page(ListPage { shell, params, findings, total, unchecked, rule_ids })
+    view::page(ListPage { shell, params, findings, total, unchecked, without_account, rule_ids })
 }
 
 pub async fn detail(State(store): State<Store>, shell: Shell, Path(fingerprint): Path<String>) -> Result<Html<String>> {

@@ -71,6 +71,8 @@ pub static FINDINGS: List<RecordedFinding> = List {
         Filter::new("gate", "The effect on a deploy", "t.gate = ?").one_of(&["refuse", "acknowledge", "none"]),
         Filter::new("waived", "Whether a waiver covers it", "(t.waiver IS NOT NULL) = ?::boolean").one_of(YES_OR_NO),
         Filter::new("waiver", "The id of the waiver that covers it", "t.waiver IS NOT NULL AND t.waiver ->> 'id' = ?"),
+        Filter::new("has_account", "Whether its stack's account is known", "(t.account IS NOT NULL) = ?::boolean")
+            .one_of(YES_OR_NO),
         FINGERPRINT,
         Filter::new("export", "The export that the finding is about", "t.export = ?"),
         REPO,
