@@ -35,7 +35,7 @@ fn token(name: &str) -> String {
 }
 
 /// Sets the fleet up as the release left it. The database is not yet migrated.
-fn install_record(fleet: &mut Fleet) -> Postgres {
+pub fn install_record(fleet: &mut Fleet) -> Postgres {
     let postgres = Postgres::start();
     let dump = fleet.write("record.sql", relocated(fleet, "record.sql"));
     succeed(Command::new("psql").args(["-Xq", "--set=ON_ERROR_STOP=1", &postgres.url, "--file"]).arg(dump));

@@ -7,6 +7,7 @@ mod edition;
 mod http;
 mod jobs;
 mod mcp;
+mod sealing;
 mod secrets;
 mod store;
 

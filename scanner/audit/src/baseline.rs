@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::findings::fingerprint;
 use crate::report::{Finding, Unchecked};
+use crate::secrets::place_of_fingerprint;
 
 pub struct Baseline {
     by_repo: HashMap<String, Known>,
@@ -37,7 +38,8 @@ impl Baseline {
         let saved: Saved = serde_json::from_str(json)?;
         let mut by_repo = HashMap::<String, Known>::new();
         for row in saved.assemblies.into_iter().chain(saved.findings) {
-            by_repo.entry(row.repo).or_default().fingerprints.extend(row.fingerprint);
+            let fingerprint = row.fingerprint.as_deref().map(place_of_fingerprint).map(str::to_owned);
+            by_repo.entry(row.repo).or_default().fingerprints.extend(fingerprint);
         }
         for gap in saved.unchecked {
             by_repo.entry(gap.repo).or_default().gaps.insert((gap.path, gap.reason));

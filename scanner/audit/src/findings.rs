@@ -8,6 +8,7 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use crate::assembly::{Assembly, Site};
+use crate::limits;
 use crate::report::Finding;
 use crate::rules::Rule;
 
@@ -86,12 +87,13 @@ impl<'a> Findings<'a> {
         }
         let id = |index: usize| self.assembly.stacks[index].id.clone();
         let (owner, stack) = (owner.map(id).unwrap_or_default(), site.stack.map(id));
+        let with_evidence = self.with_evidence && self.found.len() < limits::FINDINGS_OF_A_RULE;
         let finding = Finding {
             stack,
             account: site.stack.and_then(|index| self.assembly.stacks[index].account.clone()),
             region: site.stack.and_then(|index| self.assembly.stacks[index].region.clone()),
             line: site.document.line(site.span),
-            evidence: self.with_evidence.then(|| site.document.excerpt(site.span)).flatten(),
+            evidence: with_evidence.then(|| site.document.excerpt(site.span)).flatten(),
             ..self.finding(&site.document.name, &owner, subject, message)
         };
         self.found.push(finding);
@@ -141,6 +143,7 @@ impl Finding {
             waiver: None,
             in_baseline: None,
             frames: Vec::new(),
+            secret: None,
             evidence: None,
             rests_on: None,
         }

@@ -35,9 +35,9 @@ pub fn read(path: &Path, name: String) -> Result<Option<Template>, ReadError> {
     {
         return Ok(None);
     }
-    let template = Template::parse(document)?;
-    let has_types = template.has_macros || template.resources.values().any(|resource| resource.kind.contains("::"));
-    Ok(has_types.then_some(template))
+    let template = Template::parse_leniently(document)?;
+    let has_types = template.resources.values().any(|resource| resource.kind.contains("::"));
+    Ok((has_types || template.has_macros || !template.unread.is_empty()).then_some(template))
 }
 
 fn looks_like_a_template(text: &str) -> bool {

@@ -42,5 +42,8 @@ pub use owners::Ownership;
 pub use placement::Placement;
 pub use pushed::{audit_pushed, files_to_push};
 pub use repository::{BlindSpot, Options, RepoAudit, audit_repository, check_fleet, configured_placement};
-pub use secrets::{DigestKey, is_concealed, redact, redact_property, without_digests};
+pub use secrets::{
+    DigestKey, KnownSecret, KnownSecrets, SecretValues, certain_secrets_in, is_concealed, is_distinctive,
+    place_of_fingerprint, possible_secrets_in, redact, redact_property, secret_fingerprints, without_digests,
+};
 pub use selection::{Selection, SelectionError};

@@ -16,6 +16,11 @@ pub const DEPTH: usize = 120;
 /// The size of a YAML document once its aliases are written out.
 pub const EXPANDED_YAML_BYTES: usize = 2 * TEMPLATE_BYTES as usize;
 
+/// In one file. Each finding keeps the lines around it, so it takes far more memory than what it is about.
+pub const FINDINGS_OF_A_RULE: usize = 2500;
+/// Once an assembly's templates have given this many, the rest of them are not judged.
+pub const FINDINGS_OF_AN_ASSEMBLY: usize = 50_000;
+
 pub const NESTED_LEVELS: usize = 512;
 pub const NESTED_STACKS: u64 = 10_000;
 /// Symbolic links followed in one path, as on Linux.

@@ -10,6 +10,7 @@ use crate::assembly::validation::Construct;
 use crate::assembly::{Assembly, Stack};
 use crate::discover::read_in;
 use crate::document::ReadError;
+use crate::findings::some_of;
 use crate::report::Report;
 use crate::rules::{Review, Whose};
 use crate::template::Template;
@@ -25,6 +26,11 @@ pub fn judge_assembly(repo: &str, assembly: &Assembly, selected: Option<&[bool]>
             |role| Whose { repo, assembly: Some(&assembly.path), stack: Some(&stack.id), scope: stack.scope(role) };
         let mut own = RepoAudit::default();
         for (at, member) in stack.templates.iter().enumerate() {
+            if audit.report.findings.len() + own.report.findings.len() >= limits::FINDINGS_OF_AN_ASSEMBLY {
+                let reason = format!("the assembly is past the limit of {} findings", limits::FINDINGS_OF_AN_ASSEMBLY);
+                own.append(RepoAudit::unjudged(repo, &member.template.document.name, reason));
+                continue;
+            }
             let mut review = Review::of_template(whose(member.role), &member.template, options);
             add_violations(assembly, (stack, at), &mut review);
             own.append(finish(whose(member.role), &member.template, review, options));
@@ -34,7 +40,7 @@ pub fn judge_assembly(repo: &str, assembly: &Assembly, selected: Option<&[bool]>
         for site in
             images.map(|it| &it.site).filter(|it| it.stack.unwrap_or(0) == index && seen.insert(&it.document.name))
         {
-            own.report.findings.extend(Review::of_file(whose, &site.document).found);
+            own.append(Review::of_file(whose, &site.document).into_audit());
         }
         own.report.suppressions.extend(suppressions::acknowledged(whose, stack));
         name_constructs(stack, &mut own.report);
@@ -70,7 +76,7 @@ pub fn judge_directory(repo: &str, root: &Path, app: &Path) -> RepoAudit {
             document.name.clone_from(&file);
             match suppressions::is_settings_file(&name) {
                 true => audit.report.suppressions.extend(suppressions::in_settings(whose, document.translate_yaml()?)?),
-                false => audit.report.findings.extend(Review::of_file(whose, &document).found),
+                false => audit.append(Review::of_file(whose, &document).into_audit()),
             }
             Ok::<(), ReadError>(())
         });
@@ -84,8 +90,13 @@ pub fn judge_directory(repo: &str, root: &Path, app: &Path) -> RepoAudit {
 
 fn finish(whose: Whose<'_>, template: &Template, mut review: Review<'_>, options: &Options<'_>) -> RepoAudit {
     let failure = options.guard.check(template, &mut review).err();
-    let mut audit = failure.map(|it| RepoAudit::unjudged(whose.repo, &template.document.name, it)).unwrap_or_default();
-    (audit.report.findings, audit.report.suppressions) = (review.found, suppressions::in_template(whose, template));
+    let mut audit = review.into_audit();
+    let unread =
+        (!template.unread.is_empty()).then(|| format!("the rest was checked, but {}", some_of(&template.unread, "; ")));
+    for reason in failure.into_iter().chain(unread) {
+        audit.append(RepoAudit::unjudged(whose.repo, &template.document.name, reason));
+    }
+    audit.report.suppressions = suppressions::in_template(whose, template);
     audit
 }
 

@@ -35,6 +35,7 @@ pub fn audit_pushed(repo: &str, root: &Path, assemblies: &[PathBuf], options: &O
             audit.report.unchecked.push(Unchecked { repo: repo.to_owned(), path: assembly.path, reason });
         }
     }
+    audit.hide_own_secrets();
     let report = &mut audit.report;
     report.assemblies.iter_mut().for_each(|row| row.source = Source::Pushed);
     let stacks = report.stacks.iter_mut().map(|it| &mut it.origin);

@@ -149,6 +149,7 @@ pub fn audit_repository(repo: &str, directory: &Path, options: &Options<'_>) -> 
     if has_no_app && audit.report.stacks.is_empty() && !has_unselected() {
         audit.append(RepoAudit::absent(repo, ".", NOTHING_FOUND));
     }
+    audit.hide_own_secrets();
     Ok(audit)
 }
 

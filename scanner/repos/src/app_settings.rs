@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use cdkfleet_audit::Placement;
+use cdkfleet_audit::{Placement, certain_secrets_in};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A `[[repo.app]]` of the configuration, or an `[[app]]` of a repository's `.cdkfleet.toml`.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ impl AppSettings {
     /// The team's keys are left out. They change with a commit, as code does, so a stack that goes with them is removed.
     pub fn variant(&self) -> String {
         let own = self.of_server.as_deref().unwrap_or(self);
-        let of_settings = crate::digest(&(&own.context, &own.account, &own.region, &own.env));
+        let of_settings = crate::digest(&(redacted(&own.context), &own.account, &own.region, redacted(&own.env)));
         match self.of_server.as_ref().and_then(|settings| settings.name.as_ref()) {
             Some(name) => crate::digest(&(of_settings, name)),
             None => of_settings,
@@ -91,8 +91,9 @@ impl AppSettings {
 
     /// What tells it from other syntheses of the same app.
     pub fn label(&self) -> String {
+        let context = redacted(&self.context);
         let context =
-            self.context.iter().map(|(key, it)| format!("{key}={}", it.as_str().map_or(it.to_string(), str::to_owned)));
+            context.iter().map(|(key, it)| format!("{key}={}", it.as_str().map_or(it.to_string(), str::to_owned)));
         let parts: Vec<String> = context.chain(self.account.clone()).chain(self.region.clone()).collect();
         self.name.clone().unwrap_or_else(|| parts.join(","))
     }
@@ -116,4 +117,13 @@ impl AppSettings {
         self.account.iter().try_for_each(|it| Placement::check_account(it))?;
         self.region.iter().try_for_each(|it| Placement::check_region(it))
     }
+}
+
+/// A variant's name and hash are shown, and a guess of a secret could be tested against the hash.
+fn redacted<T: Serialize>(values: &BTreeMap<String, T>) -> BTreeMap<&String, Value> {
+    let shown = |name: &String, value: &T| {
+        let has_secret = !certain_secrets_in(&json!({ name: value }).to_string()).is_empty();
+        if has_secret { json!("[redacted]") } else { json!(value) }
+    };
+    values.iter().map(|(name, value)| (name, shown(name, value))).collect()
 }

@@ -27,7 +27,8 @@ pub use git::{
 pub use patterns::Patterns;
 pub use sandbox::{INIT_COMMAND, Sandbox, SandboxSettings, TRACEE_COMMAND, lower_priority, run_as_init, run_as_tracee};
 pub use synth::{
-    App, AuditOnly, Memo, Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION, Synthesis, Synthesizer, is_runnable,
+    App, AuditOnly, Memo, Purpose, STAND_IN_ACCOUNT, STAND_IN_REGION, Synthesis, Synthesizer,
+    forget_unredacted_results, is_runnable,
 };
 pub use upload::{MAX_UPLOAD_BYTES, pack, unpack};
 pub use web::{explain_web_error, web_client};

@@ -192,6 +192,8 @@ impl Global {
 
     async fn context(&self, arguments: &Arguments) -> Result<Arc<jobs::Context>> {
         let config = self.config(&arguments.paths)?;
+        cdkfleet_repos::forget_unredacted_results(&self.data_dir()?.join("repos"))
+            .context("cannot remove old results from the data directory")?;
         Ok(Arc::new(jobs::Context::new(self.store().await?, config, self.data_dir()?, &arguments.urls)))
     }
 

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use cdkfleet_audit::Placement;
+use cdkfleet_audit::{DigestKey, Placement, certain_secrets_in, is_concealed};
 use cdkfleet_repos::{AppSettings, GitUrl, Patterns, Revision, source_link_of};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +41,23 @@ pub enum Mode {
 }
 
 impl Repo {
+    /// The secrets in its apps' settings.
+    pub fn secrets(&self) -> Vec<String> {
+        self.apps.iter().flat_map(|app| certain_secrets_in(&json!(app).to_string())).collect()
+    }
+
+    /// The repository as it is stored, with a digest in place of each of those secrets.
+    pub fn concealed(&self, key: &DigestKey) -> Self {
+        let conceal = |app: &AppSettings| {
+            serde_json::from_str(&key.conceal_certain(&json!(app).to_string())).expect("only strings have changed")
+        };
+        Self { apps: self.apps.iter().map(conceal).collect(), ..self.clone() }
+    }
+
+    pub fn is_concealed(&self) -> bool {
+        is_concealed(&json!(self.apps).to_string())
+    }
+
     pub fn location(&self) -> String {
         let path = || self.path.clone().unwrap_or_default().display().to_string();
         self.url.as_ref().map_or_else(path, GitUrl::to_string)

@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::Result;
 use cdkfleet_audit::deploy::Policy;
 use cdkfleet_audit::lookups::{LookupFailure, Question};
-use cdkfleet_audit::{Cause, CauseKind, Placement, redact, redact_property};
+use cdkfleet_audit::{Cause, CauseKind, Placement};
 use cdkfleet_aws::{Aws, AwsError, LookupError, LookupErrorKind, LookupProvider, Session};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::Context;
 use crate::config::Repo;
+use crate::sealing::Recipient;
 use crate::store::Location;
 use crate::store::lookups::{Claimed, Lookup};
 
@@ -21,15 +22,20 @@ use crate::store::lookups::{Claimed, Lookup};
 const PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(250);
 
+/// The repository's lookups, without those whose secret answers only another worker can open.
+pub async fn stored(context: &Context, repository: &Location) -> Result<Vec<Lookup>> {
+    Ok(context.store.lookups(repository, &Recipient::of(&context.data_dir)?).await?)
+}
+
 /// Stores the questions, waits for what becomes of them, and returns all the repository's lookups.
 pub async fn ask(context: &Context, repository: &Location, questions: &[(String, Question)]) -> Result<Vec<Lookup>> {
-    context.store.ask(repository, questions).await?;
+    context.store.ask(repository, questions, &Recipient::of(&context.data_dir)?).await?;
     let deadline = Instant::now() + PATIENCE;
     loop {
         if context.reads_aws() {
             answer_waiting(context, Some(&repository.name)).await?;
         }
-        let lookups = context.store.lookups(repository).await?;
+        let lookups = stored(context, repository).await?;
         if lookups.iter().all(|lookup| lookup.outcome.is_some()) || Instant::now() > deadline {
             return Ok(lookups);
         }
@@ -60,8 +66,7 @@ async fn answer_waiting(context: &Context, repo: Option<&str>) -> Result<BTreeSe
             // What the repository may read is taken from `sources`, which a scan worker cannot write.
             let source = store.source(&claimed.repo).await?.filter(|source| source.location() == claimed.location);
             let outcome = answerer.answer(source.as_ref(), &claimed).await;
-            let with_text = outcome.as_ref().map(|answer| (answer, shown(&claimed.question, answer)));
-            let waited = store.save_outcome(&claimed, with_text).await?;
+            let waited = store.save_outcome(&claimed, outcome.as_ref()).await?;
             if outcome.is_ok() && waited.is_some_and(|waited| waited + 4 * POLL > PATIENCE) {
                 answered_late.insert(claimed.repo);
             }
@@ -153,15 +158,6 @@ pub fn withdrawal(
 
 pub fn failure(cause: impl Into<Cause>, message: impl ToString) -> LookupFailure {
     LookupFailure { cause: cause.into(), message: message.to_string() }
-}
-
-/// People keep passwords in plain parameters too, and only the parameter's name gives that away.
-fn shown(question: &Question, answer: &Value) -> String {
-    let parameter = question.props["parameterName"].as_str().and_then(|name| name.rsplit('/').next());
-    match answer {
-        Value::String(text) => redact_property(parameter.unwrap_or_default(), text, ""),
-        other => redact(&format!("{other:#}")),
-    }
 }
 
 #[cfg(test)]

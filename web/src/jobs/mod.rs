@@ -21,10 +21,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use anyhow::Context as _;
 use cdkfleet_repos::{Credentials, GitUrl, Sandbox};
+use serde_json::json;
 use tokio::sync::Semaphore;
 
-use crate::config::Config;
+use crate::config::{Config, Repo};
 use crate::store::Store;
 
 /// What every job of one process shares.
@@ -52,6 +54,20 @@ impl Context {
             config,
             data_dir,
         }
+    }
+
+    /// The database has only digests of the secrets in a repository's settings, so they come from the configuration.
+    fn with_secrets(&self, stored: &Repo) -> anyhow::Result<Repo> {
+        if !stored.is_concealed() {
+            return Ok(stored.clone());
+        }
+        let is_same = |own: &&Repo| {
+            own.name == stored.name && json!(own.concealed(self.store.digest_key()).apps) == json!(stored.apps)
+        };
+        let own = self.config.repos().find(is_same).context(
+            "its [[repo.app]] holds a secret, which is never stored. Give this process the same [[repo]] with --config",
+        )?;
+        Ok(Repo { apps: own.apps.clone(), ..stored.clone() })
     }
 
     fn reads_aws(&self) -> bool {

@@ -83,9 +83,10 @@ pub async fn receive(
     });
     let mut audit = audit.await??;
     audit.attribute(&name, None, Ownership { team: team.as_deref(), source_link: None });
+    let known = context.store.known_secrets_with(&audit.secrets()).await?;
     let results =
         Results { audit, commit: label.commit, pushed: Some((label.repo, actor.to_owned())), ..Results::default() };
-    context.store.record_scans(vec![Finished::new(attempt, results)?], context.config.rule_set()).await?;
+    context.store.record_scans(vec![Finished::new(attempt, results, &known)?], context.config.rule_set()).await?;
     context.store.judge_fleet(FirstScans::Await).await?;
     let report = context.store.report(Some(std::slice::from_ref(&name)), false).await?;
     Ok(Receipt {

@@ -9,6 +9,7 @@ use cdkfleet_repos::{Failure, FailureKind, Observer, remove_tree};
 use chrono::Utc;
 use indicatif::ProgressBar;
 pub use inspect::only_loads;
+use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
 use super::Context;
@@ -16,7 +17,7 @@ use super::inspect::{self, Built};
 use crate::config::{Mode, Repo};
 use crate::store::paging::Params;
 use crate::store::queue::{Lock, ScanEffort};
-use crate::store::{Attempt, Finished, Location, lists};
+use crate::store::{Attempt, Finished, Location, Results, lists};
 
 /// One scan's link to whoever waits for it.
 pub struct ScanProgress {
@@ -71,24 +72,28 @@ pub fn attempt(repo: &Repo) -> Attempt {
 
 pub async fn prepare(context: Arc<Context>, repo: Repo, effort: ScanEffort, progress: Arc<ScanProgress>) -> Prepared {
     let attempt = attempt(&repo);
-    Prepared { found: find(context, Arc::new(repo), attempt.clone(), effort, progress).await, attempt }
+    Prepared { found: find(context, repo, attempt.clone(), effort, progress).await, attempt }
 }
 
 async fn find(
     context: Arc<Context>,
-    repo: Arc<Repo>,
+    repo: Repo,
     attempt: Attempt,
     effort: ScanEffort,
     progress: Arc<ScanProgress>,
 ) -> Result<Found> {
     let force = effort.is_forced();
+    let repo = Arc::new(context.with_secrets(&repo)?);
     let matches = context.store.stack_matches(&attempt.repository).await?;
     // Going back to an old assembly on disk would undo what someone asked to have synthesized.
     let wants_synthesis = repo.mode == Mode::Auto
         && (effort == ScanEffort::Synthesize || context.store.prefers_synthesis(&repo.name).await?);
     let (shared, own, same) = (context.clone(), repo.clone(), attempt.clone());
     let loaded = spawn_blocking(move || match only_loads(&own).filter(|_| !wants_synthesis) {
-        Some(path) => rayon::scope(|_| Ok(Ok(Finished::new(same, inspect::load(&shared, &own, path, &matches)?)?))),
+        Some(path) => {
+            let results = rayon::scope(|_| inspect::load(&shared, &own, path, &matches))?;
+            finish(&shared, same, results).map(Ok)
+        }
         None => inspect::state(&shared, &own, None, matches).map(Err),
     });
     let state = match loaded.await?? {
@@ -108,9 +113,15 @@ async fn find(
     let (_slot, shared) = (context.slots.acquire().await?, context.clone());
     let built = spawn_blocking(move || {
         let Built { results, troubles } = inspect::build(&shared, &repo, &state, force, &*progress)?;
-        Ok(Found::Built(Box::new(Finished::new(attempt, results)?), troubles, lock))
+        Ok(Found::Built(Box::new(finish(&shared, attempt, results)?), troubles, lock))
     });
     built.await?
+}
+
+/// It blocks, so it must be used outside the runtime's own threads.
+fn finish(context: &Context, attempt: Attempt, results: Results) -> Result<Finished> {
+    let known = Handle::current().block_on(context.store.known_secrets_with(&results.audit.secrets()))?;
+    Ok(Finished::new(attempt, results, &known)?)
 }
 
 /// `judge_fleet` must follow.

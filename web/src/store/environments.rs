@@ -29,6 +29,9 @@ impl Store {
         environment: &Environment,
         bodies: &HashMap<String, String>,
     ) -> sqlx::Result<()> {
+        let known = self.known_secrets_with(&environment.snapshot.secrets(bodies)).await?;
+        let environment = &mut environment.clone();
+        environment.snapshot.conceal_secrets(&known);
         let mut transaction = self.pool.begin().await?;
         fleet::hold_off_judging(&mut transaction).await?;
         templates::save(&mut transaction, bodies).await?;

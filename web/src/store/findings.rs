@@ -140,6 +140,8 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &[
     let mut seen: Vec<&Sighting> = seen.iter().flat_map(|it| &it.0).collect();
     // Scans that insert the same fingerprints in the same order wait for each other instead of deadlocking.
     seen.sort_by_key(|it| (&it.identity, &it.repo));
+    let identities: Vec<(&str, &str)> = seen.iter().map(|sighting| (&*sighting.repo, &*sighting.identity)).collect();
+    super::secrets::adopt_findings(connection, &identities).await?;
     open(connection, source, &seen).await?;
     if matches!(scope, Scope::Repositories([])) {
         return Ok(Vec::new());

@@ -25,7 +25,8 @@ impl Store {
              GRANT SELECT ON digest_key, sources, stack_matches, waivers, parts, _sqlx_migrations, graphile_worker.migrations TO {quoted};
              GRANT SELECT, INSERT, UPDATE ON repositories TO {quoted};
              GRANT SELECT (hash), INSERT ON templates TO {quoted};
-             GRANT SELECT, DELETE, INSERT (repo, app, id, location, question, key) ON lookups TO {quoted};
+             GRANT SELECT, DELETE, INSERT (repo, app, id, location, question, key, recipient) ON lookups TO {quoted};
+             GRANT SELECT, INSERT ON known_secrets TO {quoted};
              GRANT SELECT (repo, state) ON cells TO {quoted};
              GRANT SELECT, INSERT, UPDATE, DELETE ON {WRITTEN_BY_SCANS}, {} TO {quoted};",
             super::inventory::TABLES.join(", ")

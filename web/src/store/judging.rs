@@ -120,7 +120,8 @@ impl Store {
     }
 
     /// Only templates that have not been compared before are compared.
-    pub async fn verdict_on(&self, fleet: Fleet) -> sqlx::Result<(Fleet, Verdict)> {
+    pub async fn verdict_on(&self, mut fleet: Fleet) -> sqlx::Result<(Fleet, Verdict)> {
+        fleet.conceal_secrets(&self.known_secrets().await?);
         let (pairs, fleet) = off_runtime(move || (fleet.pairs(), fleet)).await?;
         let mut comparisons = self.comparisons(&pairs).await?;
         for pair in pairs {
@@ -135,6 +136,7 @@ impl Store {
     }
 
     async fn judge_and_record(&self, places: Places) -> sqlx::Result<Judged> {
+        self.sweep_templates().await?;
         // The notes are read first, so that each is of a change which the fleet shows.
         let notes = Notes::read(&mut *self.pool.acquire().await?).await?;
         let mut fleet = self.fleet().await?;

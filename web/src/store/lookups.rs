@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cdkfleet_audit::lookups::{LookupFailure, Question};
-use cdkfleet_audit::{Cause, redact};
+use cdkfleet_audit::{Cause, redact, without_digests};
 use cdkfleet_repos::digest;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 
 use super::{Location, Store, audit_log, json};
+use crate::sealing::{self, Recipient};
 
 /// A worker that has not answered in this time is taken to have died.
 const CLAIM_LASTS: Duration = Duration::from_secs(120);
@@ -52,6 +53,8 @@ pub struct Claimed {
     #[sqlx(json)]
     pub question: Question,
     asked_at: DateTime<Utc>,
+    /// The public key of the worker that asked.
+    recipient: Vec<u8>,
 }
 
 #[derive(FromRow)]
@@ -59,34 +62,53 @@ struct Stored {
     app: String,
     question: Json<Question>,
     answer: Option<Json<Value>>,
+    sealed: Option<Vec<u8>>,
     failure: Option<String>,
     cause: Option<Json<Cause>>,
 }
 
-impl From<Stored> for Lookup {
-    fn from(row: Stored) -> Self {
-        let failure = row.cause.zip(row.failure).map(|(Json(cause), message)| LookupFailure { cause, message });
-        let outcome = row.answer.map(|Json(answer)| Ok(answer)).or(failure.map(Err));
-        Self { app: row.app, question: row.question.0, outcome }
+impl Stored {
+    /// None if its answer is sealed for another worker.
+    fn open(self, recipient: &Recipient) -> Option<Lookup> {
+        let answer = match self.sealed {
+            Some(sealed) => Some(serde_json::from_slice(&recipient.open(&sealed)?).ok()?),
+            None => self.answer.map(|Json(answer)| answer),
+        };
+        let failure = self.cause.zip(self.failure).map(|(Json(cause), message)| LookupFailure { cause, message });
+        Some(Lookup { app: self.app, question: self.question.0, outcome: answer.map(Ok).or(failure.map(Err)) })
     }
 }
 
 impl Store {
-    pub async fn lookups(&self, repository: &Location) -> sqlx::Result<Vec<Lookup>> {
+    pub async fn lookups(&self, repository: &Location, recipient: &Recipient) -> sqlx::Result<Vec<Lookup>> {
         let query = sqlx::query_as(
-            "SELECT app, question, answer, failure, cause FROM lookups WHERE (repo, location) = ($1, $2) ORDER BY app, id",
+            "SELECT app, question, answer, sealed, failure, cause FROM lookups WHERE (repo, location) = ($1, $2)
+             ORDER BY app, id",
         );
         let rows: Vec<Stored> = query.bind(&repository.name).bind(&repository.location).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(Lookup::from).collect())
+        Ok(rows.into_iter().filter_map(|row| row.open(recipient)).collect())
     }
 
-    /// Each question comes after the directory of its app. One that is already stored is left as it is.
-    pub async fn ask(&self, repository: &Location, questions: &[(String, Question)]) -> sqlx::Result<()> {
+    /// Each question comes after the directory of its app.
+    ///
+    /// One that is already stored is left as it is, unless its answer is sealed for another worker or may yet be.
+    pub async fn ask(
+        &self,
+        repository: &Location,
+        questions: &[(String, Question)],
+        recipient: &Recipient,
+    ) -> sqlx::Result<()> {
         let mut transaction = self.pool.begin().await?;
         for (app, question) in questions {
+            let delete = sqlx::query(
+                "DELETE FROM lookups WHERE (repo, app, id) = ($1, $2, $3) AND recipient <> $4
+                     AND (sealed IS NOT NULL OR answered_at IS NULL)",
+            );
+            let delete = delete.bind(&repository.name).bind(app).bind(digest(&question.key));
+            delete.bind(&recipient.public_key).execute(&mut *transaction).await?;
             let insert = sqlx::query(
-                "INSERT INTO lookups (repo, location, app, id, question, key) VALUES ($1, $2, $3, $4, $5::json, $6)
-                 ON CONFLICT DO NOTHING",
+                "INSERT INTO lookups (repo, location, app, id, question, key, recipient)
+                 VALUES ($1, $2, $3, $4, $5::json, $6, $7) ON CONFLICT DO NOTHING",
             );
             insert
                 .bind(&repository.name)
@@ -95,6 +117,7 @@ impl Store {
                 .bind(digest(&question.key))
                 .bind(json::encode(question)?)
                 .bind(json::storable(&redact(&question.key)))
+                .bind(&recipient.public_key)
                 .execute(&mut *transaction)
                 .await?;
         }
@@ -125,21 +148,29 @@ impl Store {
                  WHERE answered_at IS NULL AND coalesce(repo = $1, true)
                      AND coalesce(claimed_at < now() - make_interval(secs => $2), true)
                  ORDER BY asked_at LIMIT $3 FOR UPDATE SKIP LOCKED)
-             RETURNING repo, app, id, location, question, asked_at",
+             RETURNING repo, app, id, location, question, asked_at, coalesce(recipient, '') AS recipient",
         );
         claim.bind(repo).bind(CLAIM_LASTS.as_secs_f64()).bind(CLAIMED_AT_ONCE).fetch_all(&self.pool).await
     }
 
-    /// Returns how long the question had waited, if it was still waiting. An answer comes with its text for people.
+    /// Returns how long the question had waited, if it was still waiting.
     pub async fn save_outcome(
         &self,
         claimed: &Claimed,
-        outcome: Result<(&Value, String), &LookupFailure>,
+        outcome: Result<&Value, &LookupFailure>,
     ) -> sqlx::Result<Option<Duration>> {
-        let failure = outcome.as_ref().err().copied();
-        let (answer, shown) = outcome.ok().unzip();
+        let failure = outcome.err();
+        let real = outcome.ok();
+        let secrets = real.map(|answer| claimed.question.secrets_in(answer)).unwrap_or_default();
+        let known = self.known_secrets_with(&secrets).await?;
+        let answer = real.map(|answer| claimed.question.conceal(answer, &known));
+        // If the recipient is not a key, this is sealed for nobody, and whoever needs it asks again.
+        let seal = |real: &Value| sealing::seal(&claimed.recipient, real.to_string().as_bytes()).unwrap_or_default();
+        let sealed = real.filter(|real| Some(*real) != answer.as_ref()).map(seal);
+        let shown = answer.as_ref().map(|answer| answer.as_str().map_or_else(|| format!("{answer:#}"), str::to_owned));
         let update = sqlx::query_scalar(
-            "UPDATE lookups SET answer = $5::json, shown = $6, failure = $7, cause = $8::jsonb, answered_at = now()
+            "UPDATE lookups SET answer = $5::json, shown = $6, failure = $7, cause = $8::jsonb, sealed = $9,
+                 answered_at = now()
              WHERE (repo, app, id, asked_at) = ($1, $2, $3, $4) AND answered_at IS NULL
              RETURNING extract(epoch FROM now() - asked_at)::float8",
         );
@@ -148,10 +179,11 @@ impl Store {
             .bind(&claimed.app)
             .bind(&claimed.id)
             .bind(claimed.asked_at)
-            .bind(answer.map(Value::to_string))
-            .bind(shown.map(|text| json::storable(&text)))
-            .bind(failure.map(|failure| json::storable(&redact(&failure.message))))
+            .bind(answer.as_ref().map(Value::to_string))
+            .bind(shown.map(|text| json::storable(&without_digests(&text))))
+            .bind(failure.map(|failure| json::storable(&known.redact(&failure.message))))
             .bind(failure.map(|failure| json::encode(&failure.cause)).transpose()?)
+            .bind(sealed)
             .fetch_optional(&self.pool)
             .await?;
         Ok(seconds.map(|seconds| Duration::from_secs_f64(seconds.max(0.0))))

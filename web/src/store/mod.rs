@@ -21,6 +21,7 @@ mod json;
 pub mod judging;
 pub mod lists;
 pub mod lookups;
+mod old_secrets;
 mod overview;
 pub mod paging;
 mod params;
@@ -116,6 +117,7 @@ impl Database {
         let (pool, readers) = (pools::general(&self.options), pools::for_lists(&self.options));
         schema::bring_up_to_date(&mut first, &pool).await.context("cannot bring the database's schema up to date")?;
         let digest_key = secrets::digest_key(&mut first).await?;
+        old_secrets::conceal_once(&mut first, &digest_key).await.context("cannot replace the secrets in the record")?;
         let store = Store { pool, readers, database: Arc::new(self), digest_key };
         first.close().await?;
         store.catch_up().await?;

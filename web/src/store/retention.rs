@@ -23,6 +23,7 @@ const LOGS: &str = "UPDATE syntheses SET log = '' WHERE log <> '' AND failure IS
 impl Store {
     /// With no lifetime, that kind is kept.
     pub async fn expire(&self, history: Option<Duration>, logs: Option<Duration>) -> sqlx::Result<()> {
+        self.sweep_templates().await?;
         let mut transaction = self.pool.begin().await?;
         fleet::hold_off_scans(&mut transaction).await?;
         for (sql, lifetime) in [(HISTORY, history), (LOGS, logs)] {

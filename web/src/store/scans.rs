@@ -1,6 +1,6 @@
 //! Writes the outcome of scans.
 
-use cdkfleet_audit::RepoAudit;
+use cdkfleet_audit::{KnownSecrets, RepoAudit};
 use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{FromRow, PgConnection};
@@ -60,8 +60,12 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// This blocks for a moment.
-    pub fn new(attempt: Attempt, mut results: Results) -> sqlx::Result<Self> {
+    /// This blocks for a moment. `known` must include the audit's own secrets.
+    pub fn new(attempt: Attempt, mut results: Results, known: &KnownSecrets) -> sqlx::Result<Self> {
+        results.audit.conceal_secrets(known);
+        for synthesis in &mut results.syntheses {
+            synthesis.failure.iter_mut().chain([&mut synthesis.log]).for_each(|text| known.hide_in(text));
+        }
         let inventory = Inventory::of(&attempt.repository.name, &mut results.audit)?;
         Ok(Self { digest: inventory.digest(), attempt, results, inventory })
     }

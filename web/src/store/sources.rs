@@ -23,6 +23,11 @@ impl Store {
 
     /// Adds or updates sources. Until its first scan, a new one counts as not checked.
     pub async fn register(&self, actor: &str, origin: &str, repos: &[Repo]) -> sqlx::Result<()> {
+        let mut connection = self.pool.acquire().await?;
+        let given: Vec<String> = repos.iter().flat_map(Repo::secrets).collect();
+        super::secrets::remember(&mut connection, &self.digest_key, &given).await?;
+        drop(connection);
+        let repos: Vec<Repo> = repos.iter().map(|repo| repo.concealed(&self.digest_key)).collect();
         let locations: Vec<String> = repos.iter().map(Repo::location).collect();
         let mut transaction = self.pool.begin().await?;
         super::fleet::hold_off_judging(&mut transaction).await?;

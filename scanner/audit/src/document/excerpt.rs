@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::secrets::{REDACTED, redact};
+use crate::secrets::{REDACTED, SecretValues, possible_secrets_in};
 
 /// Stands for a byte of a secret. JSON cannot hold it.
 const MASK: char = '\u{1}';
@@ -51,10 +51,22 @@ impl Excerpt {
         let content = text.lines().nth(line as usize - 1)?.trim();
         let mut excerpt = Self::of_range(text, super::Span::of(content).range_in(text)?, line);
         // Comments were not searched with the values.
-        for line in excerpt.above.iter_mut().chain([&mut excerpt.marked]).chain(&mut excerpt.below) {
-            *line = redact(line);
-        }
+        excerpt.redact();
         Some(excerpt)
+    }
+
+    /// Hides what these few lines show to be a secret.
+    pub fn redact(&mut self) {
+        let own_line = [self.before.as_str(), &self.marked, &self.after].concat();
+        let lines = [&self.above[..], &[own_line], &self.below].concat().join("\n");
+        let secrets = SecretValues::new(possible_secrets_in(&lines));
+        for text in self.texts() {
+            *text = secrets.redact(text);
+        }
+    }
+
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        self.above.iter_mut().chain([&mut self.before, &mut self.marked, &mut self.after]).chain(&mut self.below)
     }
 }
 
@@ -71,8 +83,8 @@ fn tail(text: &str) -> String {
 }
 
 /// As long as the secret, so that every position in the text stays the same.
-pub(super) fn mask(secret: &str) -> String {
-    MASK.to_string().repeat(secret.len())
+pub(super) fn mask(length: usize) -> String {
+    MASK.to_string().repeat(length)
 }
 
 /// Spells each run of masked bytes as one word, which gives away no length.

@@ -2,6 +2,7 @@
 
 mod content;
 mod excerpt;
+mod indentation;
 mod span;
 mod yaml;
 
@@ -108,9 +109,21 @@ impl Document {
         {
             return Ok(self);
         }
-        let json = yaml::to_json(&self.json)?;
+        let json = match yaml::to_json(&self.json) {
+            Err(ReadError::Malformed { line, cause }) => {
+                let indented = indentation::indent_continuations(&self.json);
+                yaml::to_json(&indented).map_err(|_| ReadError::Malformed { line, cause })?
+            }
+            translated => translated?,
+        };
         self.yaml = Some(std::mem::replace(&mut self.json, json.into()));
         Ok(self)
+    }
+
+    /// The lines on which the YAML has a key that is not text.
+    pub fn unreadable_keys(&self) -> Vec<u32> {
+        let keys = self.yaml.iter().flat_map(|_| self.json.match_indices(yaml::UNREADABLE_KEY));
+        keys.map(|(offset, _)| self.json.line_at(offset)).collect()
     }
 
     pub fn json(&self) -> &str {
@@ -140,7 +153,8 @@ impl Document {
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
             let line = self.line(span).unwrap_or(1) + (error.line() as u32).saturating_sub(1);
-            ReadError::Malformed { line, cause: cause.to_owned() }
+            // The parser quotes a string that is out of place, which may be a secret.
+            ReadError::Malformed { line, cause: STRING.replace_all(cause, "\"…\"").into_owned() }
         })
     }
 
@@ -193,7 +207,8 @@ impl Document {
             (None, []) => &self.json,
             // YAML has many ways to spell a secret, so the translation is shown, in which its place is known.
             (_, secrets) => {
-                self.masked.get_or_init(|| secrets::replace(&self.json, secrets, excerpt::mask).into_owned())
+                let mask = |secret: &Secret| excerpt::mask(secret.range.len());
+                self.masked.get_or_init(|| secrets::replace(&self.json, secrets, mask).into_owned())
             }
         };
         Some(Excerpt::of_range(shown, span.range_in(&self.json)?, line))

@@ -11,6 +11,9 @@ use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 use super::ReadError;
 use crate::limits;
 
+/// Stands for a key that is not text, as in `{{ value }}` without quotes. Rules take it for a function that they do not know.
+pub const UNREADABLE_KEY: &str = "Fn::Unreadable";
+
 struct Node {
     line: usize,
     /// Size and depth with aliases written out, known before anything is.
@@ -134,7 +137,10 @@ fn call(function: Option<String>, argument: Rc<Node>) -> Rc<Node> {
 fn map(items: Vec<Rc<Node>>, merged_entries: &mut usize) -> Result<Content, ReadError> {
     let mut entries: indexmap::IndexMap<String, (Rc<Node>, Rc<Node>)> = indexmap::IndexMap::new();
     for [key, value] in items.as_chunks().0 {
-        let Content::Scalar(json) = &key.content else { return Err(malformed(key.line, "a key must be text")) };
+        let Content::Scalar(json) = &key.content else {
+            entries.insert(UNREADABLE_KEY.to_owned(), (scalar(key.line, UNREADABLE_KEY, false), value.clone()));
+            continue;
+        };
         let key = if json.starts_with('"') { key.clone() } else { scalar(key.line, json, false) };
         if json != r#""<<""# {
             entries.insert(json.clone(), (key, value.clone()));

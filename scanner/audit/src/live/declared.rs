@@ -12,6 +12,7 @@ use super::tree::Member;
 use crate::assembly::{Role, Stack};
 use crate::document::Span;
 use crate::lookups::DummyValues;
+use crate::secrets::SecretText;
 
 const DEFAULT_QUALIFIER: &str = "hnb659fds";
 
@@ -25,6 +26,9 @@ pub struct Declared {
     pub(crate) links: Links,
     #[serde(default)]
     pub(crate) settings: StackSettings,
+    /// The secrets among its settings.
+    #[serde(skip)]
+    pub(crate) secrets: Vec<SecretText>,
     pub(crate) is_lagging: bool,
     #[serde(default)]
     pub(crate) dummy_values: Option<DummyValues>,
@@ -56,6 +60,8 @@ impl Declared {
             dummy_values: stack.dummy_values.clone(),
             ..Self::default()
         };
+        let template = stack.templates.first().map(|root| root.template.document.json());
+        declared.secrets = declared.settings.secrets(template).into_iter().map(SecretText).collect();
         let mut hashes = String::new();
         for member in stack.templates.iter().take_while(|it| it.role != Role::Carried) {
             let hash = Member::hash_of(member.template.document.json());

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Lens, normal};
 
-use crate::secrets::Seal;
+use crate::secrets::{self, REDACTED};
 
 /// A resource or a value with more differences than this is one difference, which holds both sides whole.
 const MOST_DIFFERENCES_IN_ONE_VALUE: usize = 1000;
@@ -27,6 +27,9 @@ pub struct Difference {
     /// The key of a lookup whose answer is in the code's value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lookup: Option<String>,
+    /// The digests of the secrets in the code's value, once they have been taken out of it.
+    #[serde(skip)]
+    pub digests: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -41,15 +44,14 @@ pub struct Comparison {
     pub has_masked_assets: bool,
 }
 
-/// Compares two templates in JSON. A secret that differs is listed, with both sides redacted.
+/// Compares two templates in JSON, whose secrets have been concealed. Their digests stay in the differences.
 pub fn compare(left: &str, right: &str, lens: &Lens) -> serde_json::Result<Comparison> {
-    let seal = Seal::new(left, right);
-    let read = |json: &str| seal.wrap(normal::template(serde_json::from_str(json)?));
-    let (left, right) = (read(left)?, read(right)?);
+    let left = normal::template(serde_json::from_str(left)?);
+    let right = normal::template(serde_json::from_str(right)?);
     let mut walk = Walk { lens, path: Vec::new(), found: Comparison::default() };
     walk.values(Some(&left), Some(&right));
     for difference in &mut walk.found.differences {
-        difference.expected.iter_mut().chain(&mut difference.actual).for_each(|it| seal.hide(it));
+        difference.hide_beside_secret();
         if let [section, id, ..] = &difference.path[..]
             && section == "Resources"
         {
@@ -60,6 +62,39 @@ pub fn compare(left: &str, right: &str, lens: &Lens) -> serde_json::Result<Compa
 }
 
 impl Difference {
+    /// The difference as people may see it.
+    pub fn without_digests(mut self) -> Self {
+        let mut digests = Vec::new();
+        for side in self.expected.iter_mut() {
+            each_text(side, &mut |text| digests.extend(secrets::digests_in(text)));
+        }
+        self.each_text(|text| {
+            if secrets::is_concealed(text) {
+                *text = secrets::without_digests(text).into_owned();
+            }
+        });
+        Self { digests, ..self }
+    }
+
+    /// Visits every string in both values.
+    pub fn each_text(&mut self, mut visit: impl FnMut(&mut String)) {
+        self.expected.iter_mut().chain(&mut self.actual).for_each(|side| each_text(side, &mut visit));
+    }
+
+    /// If one side is a secret, plain text on the other is most likely its earlier or its later value.
+    pub fn hide_beside_secret(&mut self) {
+        let is_secret = |text: &str| text == REDACTED || secrets::is_mark(text);
+        if let (Some(Value::String(expected)), Some(Value::String(actual))) = (&mut self.expected, &mut self.actual)
+            && (is_secret(expected) || is_secret(actual))
+        {
+            for side in
+                [expected, actual].into_iter().filter(|side| !is_secret(side) && !side.starts_with("{{resolve:"))
+            {
+                REDACTED.clone_into(side);
+            }
+        }
+    }
+
     /// Such as `Child/Queue.VisibilityTimeout`.
     pub fn place(&self) -> String {
         let is_noise =
@@ -67,6 +102,15 @@ impl Difference {
         let parts: Vec<&str> =
             self.path.iter().enumerate().filter(|it| !is_noise(it)).map(|(_, part)| part.as_str()).collect();
         self.nested.iter().map(|id| format!("{id}/")).collect::<String>() + &parts.join(".")
+    }
+}
+
+fn each_text(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, visit)),
+        Value::Object(members) => members.values_mut().for_each(|member| each_text(member, visit)),
+        _ => {}
     }
 }
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::Difference;
+use crate::{KnownSecrets, certain_secrets_in, is_concealed};
 
 /// What AWS returns for a parameter with `NoEcho`.
 const HIDDEN: &str = "****";
@@ -16,18 +18,39 @@ pub struct StackSettings {
 }
 
 impl StackSettings {
-    /// Any secret among the values is concealed.
+    /// The values are the real ones until `conceal`, which comes before they are stored or compared.
     pub fn new(
         tags: impl IntoIterator<Item = (String, String)>,
         parameters: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
-        let concealed = |(name, value): (String, String)| {
-            let value = if value == HIDDEN { value } else { crate::redact_property(&name, &value, "") };
-            (name, value)
-        };
-        Self {
-            tags: tags.into_iter().map(concealed).collect(),
-            parameters: parameters.into_iter().map(concealed).collect(),
+        Self { tags: tags.into_iter().collect(), parameters: parameters.into_iter().collect() }
+    }
+
+    /// The secrets among the values. The stack's `template` shows which parameters are used as one.
+    pub(crate) fn secrets(&self, template: Option<&str>) -> Vec<String> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let mut secrets = certain_secrets_in(&json!([self.tags, self.parameters]).to_string());
+        let template = template.filter(|_| !self.parameters.is_empty());
+        if let Some(mut template) = template.and_then(|json| serde_json::from_str::<Value>(json).ok()) {
+            for (name, value) in &self.parameters {
+                if let Some(Value::Object(parameter)) = template.get_mut("Parameters").and_then(|all| all.get_mut(name))
+                {
+                    parameter.insert("Default".to_owned(), json!(value));
+                }
+            }
+            secrets.extend(certain_secrets_in(&template.to_string()));
+        }
+        secrets.retain(|secret| secret != HIDDEN);
+        secrets
+    }
+
+    pub(crate) fn conceal(&mut self, known: &KnownSecrets) {
+        for (name, value) in self.tags.iter_mut().chain(&mut self.parameters).filter(|(_, value)| *value != HIDDEN) {
+            // Once part of it is a digest, the rest may no longer look as it did when the other side was concealed.
+            let by_name = if is_concealed(value) { value.clone() } else { known.key().conceal_named(name, value) };
+            *value = known.conceal(&by_name).into_owned();
         }
     }
 
@@ -49,7 +72,11 @@ impl StackSettings {
             actual: actual.map(|value| value.as_str().into()),
             ..Difference::default()
         };
-        differing.map(difference).collect()
+        let without_secrets = |mut difference: Difference| {
+            difference.hide_beside_secret();
+            difference.without_digests()
+        };
+        differing.map(difference).map(without_secrets).collect()
     }
 
     /// The parameters that the code sets and whose deployed values AWS does not show.

@@ -68,7 +68,7 @@ pub fn compare_trees(left: &[Member], right: &[Member], masks_assets: bool, know
             _ => false,
         };
         let own = part.differences.iter().filter(|it| !is_address(it));
-        whole.differences.extend(own.map(|it| Difference { nested: nested.clone(), ..it.clone() }));
+        whole.differences.extend(own.map(|it| Difference { nested: nested.clone(), ..it.clone() }.without_digests()));
         whole.has_masked_text |= part.has_masked_text;
         whole.has_masked_assets |= part.has_masked_assets;
     }

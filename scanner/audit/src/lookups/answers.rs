@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::live::Difference;
 use crate::report::Stack;
-use crate::secrets::REDACTED;
+use crate::secrets::{REDACTED, digests_in};
 
 /// A shorter value, such as `30` or `true`, turns up inside other text by chance.
 const DISTINCTIVE_LENGTH: usize = 8;
@@ -19,9 +19,8 @@ pub struct Answer {
     /// The app's directory.
     pub app: String,
     pub key: String,
+    /// With a mark in place of each secret.
     pub value: Value,
-    /// The value as people may see it.
-    pub shown: String,
 }
 
 /// The answers of the fleet, by repository and app.
@@ -31,15 +30,16 @@ pub(crate) struct Answers<'a>(HashMap<(&'a str, &'a str), Vec<Searchable<'a>>>);
 struct Searchable<'a> {
     key: &'a str,
     texts: Vec<String>,
-    is_secret: bool,
+    /// The digests of its secrets.
+    digests: Vec<String>,
 }
 
 impl<'a> Answers<'a> {
     pub fn new(answers: &'a [Answer]) -> Self {
         let mut by_app = Self::default();
         for answer in answers {
-            let is_secret = answer.value.as_str().is_some_and(|text| text != answer.shown);
-            let searchable = Searchable { key: &answer.key, texts: parts_of(&answer.value), is_secret };
+            let digests = digests_in(&answer.value.to_string()).collect();
+            let searchable = Searchable { key: &answer.key, texts: parts_of(&answer.value), digests };
             by_app.0.entry((&answer.repo, &answer.app)).or_default().push(searchable);
         }
         by_app
@@ -57,13 +57,15 @@ impl<'a> Answers<'a> {
             stack.account.iter().chain(&stack.region).filter(|part| answer.key.contains(*part)).count()
         };
         let answers = self.0.get(&(stack.repo.as_str(), app)).into_iter().flatten();
-        let used = answers.filter(|answer| answer.texts.iter().any(is_used));
-        if used.clone().any(|answer| answer.is_secret) {
+        let has_secret_of =
+            |answer: &Searchable<'_>| answer.digests.iter().any(|digest| difference.digests.contains(digest));
+        let used: Vec<_> = answers.filter(|answer| has_secret_of(answer) || answer.texts.iter().any(is_used)).collect();
+        if used.iter().copied().any(has_secret_of) {
             for side in difference.expected.iter_mut().chain(&mut difference.actual) {
                 *side = REDACTED.into();
             }
         }
-        difference.lookup = used.max_by_key(closeness).map(|answer| crate::redact(answer.key));
+        difference.lookup = used.into_iter().max_by_key(closeness).map(|answer| crate::redact(answer.key));
     }
 }
 
@@ -96,21 +98,17 @@ mod tests {
 
     use super::*;
 
-    /// An answer is hidden from people if its key says `password`.
     fn explained(answers: &[(&str, Value)], value: Value) -> Difference {
-        let answer = |(key, value): &(&str, Value)| {
-            let shown = if key.contains("password") { REDACTED } else { value.as_str().unwrap_or_default() };
-            Answer {
-                repo: "shop".into(),
-                app: ".".into(),
-                key: (*key).into(),
-                value: value.clone(),
-                shown: shown.into(),
-            }
+        let answer = |(key, value): &(&str, Value)| Answer {
+            repo: "shop".into(),
+            app: ".".into(),
+            key: (*key).into(),
+            value: value.clone(),
         };
         let answers: Vec<Answer> = answers.iter().map(answer).collect();
         let stack = json!({"repo": "shop", "file": "", "id": "Api", "origin": "manifest", "account": "111111111111"});
-        let mut difference = Difference { expected: Some(value), actual: Some(json!("old")), ..Difference::default() };
+        let mut difference =
+            Difference { expected: Some(value), actual: Some(json!("old")), ..Difference::default() }.without_digests();
         Answers::new(&answers).explain(".", &serde_json::from_value(stack).unwrap(), &mut difference);
         difference
     }
@@ -121,7 +119,9 @@ mod tests {
 
     #[test]
     fn a_secret_answer_hides_both_sides() {
-        let hidden = explained(&[("password", json!("correct-horse"))], json!("db://app:correct-horse@host"));
+        let mark = crate::DigestKey::new(b"key").mark("correct-horse");
+        let hidden = explained(&[("password", json!(mark))], json!(format!("db://app:{mark}@host")));
+        assert_eq!(hidden.lookup.as_deref(), Some("password"));
         assert_eq!([hidden.expected, hidden.actual], [Some(json!(REDACTED)), Some(json!(REDACTED))]);
         assert_eq!(explained(&[("mode", json!("blue"))], json!("blue")).expected, Some(json!("blue")));
     }

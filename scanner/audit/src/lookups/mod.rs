@@ -4,7 +4,7 @@ mod answers;
 mod dummy_values;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use answers::Answer;
 pub(crate) use answers::Answers;
@@ -13,7 +13,7 @@ pub(crate) use dummy_values::{mark_dummy_values, mark_stand_ins};
 
 use crate::assembly::Assembly;
 use crate::document::Span;
-use crate::{Cause, CauseKind, Placement};
+use crate::{Cause, CauseKind, KnownSecrets, Placement, certain_secrets_in, possible_secrets_in};
 
 /// Starts the error that cdkfleet passes to an app for a lookup that has no answer. The key follows.
 const NO_ANSWER: &str = "cdkfleet has no answer to the lookup ";
@@ -47,11 +47,35 @@ impl Question {
         Placement { account: text("account"), region: text("region") }
     }
 
+    /// Such a question is neither stored nor asked.
+    pub fn holds_secret(&self) -> bool {
+        let default = json!({ self.parameter_name(): self.props["dummyValue"] });
+        !certain_secrets_in(&json!([self.key, self.props, default]).to_string()).is_empty()
+    }
+
+    /// All that may be a secret in `answer`. People keep passwords in plain parameters too, and only the parameter's
+    /// name gives that away.
+    pub fn secrets_in(&self, answer: &Value) -> Vec<String> {
+        // An app may take one member out of a secret that is JSON, so the answer is also searched without its name.
+        possible_secrets_in(&json!([{ self.parameter_name(): answer }, answer]).to_string())
+    }
+
+    /// `answer` with a digest in place of each secret.
+    pub fn conceal(&self, answer: &Value, known: &KnownSecrets) -> Value {
+        let named = json!({ self.parameter_name(): answer }).to_string();
+        let concealed = serde_json::from_str::<Value>(&known.conceal_json(&known.key().conceal_json(&named)));
+        concealed.unwrap_or_default()[self.parameter_name()].take()
+    }
+
+    fn parameter_name(&self) -> &str {
+        self.props["parameterName"].as_str().unwrap_or_default()
+    }
+
     /// The context value by which the CDK learns that the lookup failed.
     ///
     /// The CDK then puts an error on each construct that asked, which shows which stacks use the lookup.
     pub fn error_value(&self) -> Value {
-        serde_json::json!({ "$providerError": format!("{NO_ANSWER}{}", self.key), "$dontSaveContext": true })
+        json!({ "$providerError": format!("{NO_ANSWER}{}", self.key), "$dontSaveContext": true })
     }
 }
 

@@ -179,6 +179,9 @@ pub struct Finding {
     /// The construct's creation stack, until it has been traced to a source file.
     #[serde(skip)]
     pub(crate) frames: Vec<String>,
+    /// The secret that it is about.
+    #[serde(skip)]
+    pub(crate) secret: Option<crate::secrets::SecretText>,
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     pub evidence: Option<Excerpt>,

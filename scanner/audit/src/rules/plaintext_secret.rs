@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use super::review::Review;
 use crate::document::{Document, Span};
+use crate::secrets::SecretText;
 
 pub const HELP: &str =
     "Treat it as leaked and replace it. Keep the new one in Secrets Manager, and refer to it by name.";
@@ -17,7 +18,7 @@ pub fn check(document: &Document, review: &mut Review<'_>) {
             }
             path => (None, format!("`{}`", path[..path.len().min(2)].join("."))),
         };
-        // Nothing of the secret goes into the fingerprint, where it could be guessed from.
+        // Only the place goes into the fingerprint here. A scan adds a digest, since it has a key for one.
         let topic = format!("{} {}", crate::findings::VOLATILE.replace_all(&secret.path.join("/"), "*"), secret.what);
         // A path has no positions, so the secrets of two containers may share one.
         let topic = match namesakes.entry(topic.clone()).and_modify(|it| *it += 1).or_insert(1) {
@@ -25,6 +26,9 @@ pub fn check(document: &Document, review: &mut Review<'_>) {
             nth => format!("{topic} {nth}"),
         };
         let span = Span::of(&document.json()[secret.range.clone()]);
-        review.add_at(resource, Some(span), &topic, format!("{holder} holds a secret in plain text: {}", secret.what));
+        let message = format!("{holder} holds a secret in plain text: {}", secret.what);
+        if let Some(finding) = review.add_at(resource, Some(span), &topic, message) {
+            finding.secret = Some(SecretText(secret.value_in(document.json()).into_owned()));
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! Runs the rules that read one file, and turns what they see into findings.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{ALL, Check, Rule};
-use crate::Options;
 use crate::document::{Document, Span, Text};
 use crate::findings::{VOLATILE, fingerprint};
 use crate::report::Finding;
 use crate::template::{Node, Resource, Scope, Template};
+use crate::{Options, RepoAudit, limits};
 
 /// Whose file it is.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +36,8 @@ pub(crate) struct Review<'a> {
     template: Option<&'a Template>,
     rule: &'static Rule,
     seen: HashSet<String>,
+    /// How many findings each rule has given. It stops one past the limit.
+    counts: BTreeMap<&'static str, usize>,
     pub found: Vec<Finding>,
 }
 
@@ -51,11 +53,25 @@ impl<'a> Review<'a> {
         review.check_file();
         review.check_resources(template, options);
         if let Some(plain) = template.with_policies_unquoted() {
-            let mut again = Review { seen: review.seen.clone(), ..Review::new(whose, &plain.document, Some(&plain)) };
+            let mut again = Review::new(whose, &plain.document, Some(&plain));
+            again.seen = review.seen.clone();
+            again.counts = review.counts;
             again.check_resources(&plain, options);
             review.found.append(&mut again.found);
+            review.counts = again.counts;
         }
         review
+    }
+
+    /// The findings, and a gap if any were cut off, so that those count as neither absent nor fixed.
+    pub fn into_audit(self) -> RepoAudit {
+        let mut audit = RepoAudit::default();
+        for (rule, _) in self.counts.iter().filter(|(_, count)| **count > limits::FINDINGS_OF_A_RULE) {
+            let reason = format!("`{rule}` is past the limit of {} findings in one file", limits::FINDINGS_OF_A_RULE);
+            audit.append(RepoAudit::unjudged(self.whose.repo, &self.document.name, reason));
+        }
+        audit.report.findings = self.found;
+        audit
     }
 
     fn check_resources(&mut self, template: &Template, options: &Options<'_>) {
@@ -72,7 +88,15 @@ impl<'a> Review<'a> {
     }
 
     fn new(whose: Whose<'a>, document: &'a Document, template: Option<&'a Template>) -> Self {
-        Self { whose, document, template, rule: ALL[0], seen: HashSet::new(), found: Vec::new() }
+        Self {
+            whose,
+            document,
+            template,
+            rule: ALL[0],
+            seen: HashSet::new(),
+            counts: BTreeMap::new(),
+            found: Vec::new(),
+        }
     }
 
     fn check_file(&mut self) {
@@ -113,11 +137,19 @@ impl<'a> Review<'a> {
         topic: &str,
         message: String,
     ) -> Option<&mut Finding> {
+        let count = self.counts.entry(self.rule.id).or_default();
+        if *count > limits::FINDINGS_OF_A_RULE {
+            return None;
+        }
         let Whose { repo, assembly, stack, scope } = self.whose;
         let file = VOLATILE.replace_all(&self.document.name, "*");
         let identity =
             fingerprint(&[self.rule.id, &file, stack.unwrap_or_default(), resource.unwrap_or_default(), topic]);
         if !self.seen.insert(identity.clone()) {
+            return None;
+        }
+        *count += 1;
+        if *count > limits::FINDINGS_OF_A_RULE {
             return None;
         }
         let known = self

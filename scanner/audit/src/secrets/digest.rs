@@ -1,22 +1,20 @@
 //! The keyed digest that stands for a secret wherever it is stored or compared.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::ops::Range;
 
 use hmac::{Hmac, KeyInit, Mac};
-use regex::Regex;
 use serde_json::json;
 use sha2::Sha256;
 
-use super::{REDACTED, replace, search};
+use super::{REDACTED, Secret, replace, search};
 use crate::live::normal::as_aws_returns;
 
 const MARK_START: &str = "[redacted-";
 /// The digits in which a mark spells what AWS would not return.
 const GREEK_DIGITS: [char; 16] = ['α', 'β', 'γ', 'δ', 'ε', 'ζ', 'η', 'θ', 'ι', 'κ', 'λ', 'μ', 'ν', 'ξ', 'ο', 'π'];
 
-static MARK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\[redacted-([0-9a-f]{32})[?α-π]*\]").expect("a valid pattern"));
+pattern!(MARK = r"\[redacted-([0-9a-f]{32})[?α-π]*\]");
 
 /// One record's key. Without it, a digest cannot be used to test guesses of the secret.
 #[derive(Clone)]
@@ -36,9 +34,20 @@ impl DigestKey {
 
     /// A JSON document with a mark in place of each secret. All else stays as it is spelled.
     pub fn conceal_json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        replace(json, &search(json), |spelled| {
-            let decoded = serde_json::from_str::<String>(&format!("\"{spelled}\""));
-            self.mark(decoded.as_deref().unwrap_or(spelled))
+        self.replace_with_marks(json, &search(json))
+    }
+
+    /// The same, for only what is nearly always a secret.
+    pub fn conceal_certain<'a>(&self, json: &'a str) -> Cow<'a, str> {
+        let mut secrets = search(json);
+        secrets.retain(|secret| secret.is_certain);
+        self.replace_with_marks(json, &secrets)
+    }
+
+    fn replace_with_marks<'a>(&self, json: &'a str, secrets: &[Secret]) -> Cow<'a, str> {
+        replace(json, secrets, |secret| {
+            let mark = self.mark(&secret.value_in(json));
+            if secret.is_number { format!("\"{mark}\"") } else { mark }
         })
     }
 
@@ -46,7 +55,7 @@ impl DigestKey {
     ///
     /// AWS returns `?` for each character outside ASCII. So the digest is of the secret as AWS returns it, and what
     /// that loses follows in characters outside ASCII, which a comparison with AWS passes over in the same way.
-    pub(crate) fn mark(&self, secret: &str) -> String {
+    pub fn mark(&self, secret: &str) -> String {
         let returned = as_aws_returns(secret);
         let rest: String = if !secret.is_ascii() {
             self.sign(secret)[..16].iter().map(|byte| GREEK_DIGITS[usize::from(byte % 16)]).collect()
@@ -70,6 +79,19 @@ impl DigestKey {
 /// Whether a mark stands for some of `text`, whose real value is then not known.
 pub fn is_concealed(text: &str) -> bool {
     text.contains(MARK_START) && MARK.is_match(text)
+}
+
+/// Whether `text` is a mark and nothing else.
+pub(crate) fn is_mark(text: &str) -> bool {
+    text.starts_with(MARK_START) && marks_in(text).next() == Some(0..text.len())
+}
+
+pub(super) fn marks_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    MARK.find_iter(text).map(|mark| mark.range())
+}
+
+pub(crate) fn digests_in(text: &str) -> impl Iterator<Item = String> {
+    MARK.captures_iter(text).map(|mark| mark[1].to_owned())
 }
 
 /// `text` as people may see it. Someone who saw digests could commit guesses, and look for the one that matches.

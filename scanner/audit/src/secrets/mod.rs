@@ -1,179 +1,112 @@
-//! Finds secrets in JSON, and keeps them out of everything that is shown.
+//! Finds secrets, and replaces them before anything is stored, compared or shown.
 //!
-//! More is hidden than is reported: whatever may be a secret is redacted, and only what nearly always is one is certain.
+//! More is replaced than is reported: whatever may be a secret is hidden, and only what nearly always is one is certain.
+//! Where values are compared, a secret becomes a keyed digest. Everywhere else it becomes `[redacted]`.
 
+/// A regular expression that is compiled when it is first used.
+macro_rules! pattern {
+    ($(#[$comment:meta])* $name:ident = $text:expr) => {
+        $(#[$comment])*
+        static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+    };
+}
+
+mod clues;
 mod digest;
+mod known;
+mod names;
+mod readings;
+mod reports;
 mod search;
 mod shapes;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde_json::Value;
+use serde_json::json;
 
 pub use digest::{DigestKey, is_concealed, without_digests};
+pub(crate) use digest::{digests_in, is_mark};
+pub use known::{KnownSecret, KnownSecrets};
+pub(crate) use reports::SecretText;
+pub use reports::{place_of_fingerprint, secret_fingerprints};
 pub(crate) use search::search;
-
-use crate::findings::fingerprint;
+pub use values::SecretValues;
 
 pub(crate) const REDACTED: &str = "[redacted]";
 
 pub(crate) struct Secret {
-    /// Where it is in the JSON text.
+    /// Where it is in the text that was searched.
     pub range: Range<usize>,
     /// The keys that lead to it.
     pub path: Vec<String>,
     /// What it is, such as "a GitHub token".
     pub what: String,
     pub is_certain: bool,
+    /// Whether it is a JSON number, and so has no quotes around it.
+    pub is_number: bool,
+}
+
+impl Secret {
+    /// The secret itself, however the JSON `text` spells it.
+    pub fn value_in<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        spelling::decode(&text[self.range.clone()])
+    }
 }
 
 /// `text` with each secret replaced by what `mask` makes of it. The secrets are in order and do not overlap.
-pub(crate) fn replace<'a>(text: &'a str, secrets: &[Secret], mask: impl Fn(&str) -> String) -> Cow<'a, str> {
-    if secrets.is_empty() {
-        return text.into();
-    }
-    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
-    for Secret { range, .. } in secrets {
+pub(crate) fn replace<'a>(text: &'a str, secrets: &[Secret], mask: impl Fn(&Secret) -> String) -> Cow<'a, str> {
+    splice(text, secrets.iter().map(|secret| (secret.range.clone(), mask(secret))))
+}
+
+/// The ranges are in order and do not overlap.
+fn splice(text: &str, replacements: impl IntoIterator<Item = (Range<usize>, String)>) -> Cow<'_, str> {
+    let mut result = String::new();
+    let mut done = 0;
+    for (range, replacement) in replacements {
         result += &text[done..range.start];
-        result += &mask(&text[range.clone()]);
+        result += &replacement;
         done = range.end;
     }
-    (result + &text[done..]).into()
+    if done == 0 { text.into() } else { (result + &text[done..]).into() }
 }
 
-/// Any text, JSON or not, without its secrets.
+/// Any text, JSON or not, without its secrets and without their digests.
 pub fn redact(text: &str) -> String {
-    replace(text, &search(text), |_| REDACTED.to_owned()).into_owned()
+    let text = without_digests(text);
+    replace(&text, &search(&text), |_| REDACTED.to_owned()).into_owned()
 }
 
-/// The text of the property `name` without its secrets. `whole` is the JSON of the properties that it is one of, where
+/// The value of the property `name` without its secrets. `whole` is the JSON of the properties that it is one of, where
 /// a neighbour may show it to be a secret.
 pub fn redact_property(name: &str, text: &str, whole: &str) -> String {
-    let quoted = Value::from(text).to_string();
-    let is_known = search(whole).iter().any(|it| whole[it.range.clone()] == quoted[1..quoted.len() - 1]);
-    if is_known || shapes::judge_named(name, text).is_some() { REDACTED.to_owned() } else { redact(text) }
+    let neighbours = possible_secrets_in(whole);
+    let own = possible_secrets_in(&json!({ name: text }).to_string());
+    if neighbours.iter().chain(&own).any(|secret| secret == text) {
+        return REDACTED.to_owned();
+    }
+    SecretValues::new(neighbours).redact(text)
 }
 
-/// Marks the secrets of two documents, so that they can be compared first and hidden afterwards.
-pub(crate) struct Seal {
-    /// Made from both documents, so that neither can hold it and hide something else.
-    mark: String,
+/// What is nearly always a secret in a JSON document.
+pub fn certain_secrets_in(json: &str) -> Vec<String> {
+    let certain = search(json).into_iter().filter(|secret| secret.is_certain);
+    certain.map(|secret| secret.value_in(json).into_owned()).collect()
 }
 
-impl Seal {
-    pub fn new(left: &str, right: &str) -> Self {
-        // Letters from `g` on, so that nothing takes it for an asset's hash.
-        let digits = fingerprint(&[left, right]);
-        Self { mark: format!("<{}>", digits.bytes().map(|it| char::from(b'g' + it % 20)).collect::<String>()) }
-    }
-
-    /// Every scalar of `value` must be a string.
-    pub fn wrap(&self, value: Value) -> serde_json::Result<Value> {
-        let json = value.to_string();
-        match replace(&json, &search(&json), |secret| format!("{0}{secret}{0}", self.mark)) {
-            Cow::Borrowed(_) => Ok(value),
-            Cow::Owned(marked) => serde_json::from_str(&marked),
-        }
-    }
-
-    pub fn hide(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => {
-                let parts = text.split(&self.mark).enumerate();
-                *text = parts.map(|(at, part)| if at % 2 == 0 { part } else { REDACTED }).collect();
-            }
-            Value::Array(items) => items.iter_mut().for_each(|it| self.hide(it)),
-            Value::Object(members) => members.values_mut().for_each(|it| self.hide(it)),
-            _ => {}
-        }
-    }
+/// All that may be a secret in a JSON document.
+pub fn possible_secrets_in(json: &str) -> Vec<String> {
+    search(json).iter().map(|secret| secret.value_in(json).into_owned()).collect()
 }
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    const RANDOM: &str = "q8Zr4Tn1Vx7Lm2Kd9Hs5Wc3B";
-
-    #[test]
-    fn secrets_are_certain_and_hidden_however_they_are_written() {
-        let key = format!("-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}{RANDOM}\n-----END RSA PRIVATE KEY-----");
-        for value in [
-            json!({"MasterUserPassword": RANDOM}),
-            json!({"API_KEY": RANDOM}),
-            json!([{"Value": RANDOM, "Type": "PLAINTEXT", "Name": "DB_PASSWORD"}]),
-            json!({"DbPassword": {"Type": "String", "Default": RANDOM}}),
-            json!({"Pin": {"NoEcho": true, "Default": RANDOM}}),
-            json!({"Create": json!({"parameters": {"password": RANDOM}}).to_string()}),
-            json!({"UserData": format!("#!/bin/sh\nexport DB_PASSWORD='{RANDOM}'\n")}),
-            json!({"Url": format!("postgres://app:{RANDOM}@db.internal/app")}),
-            json!({"Anything": format!("ghp_{RANDOM}0123456789ab")}),
-            json!({"Pem": key}),
-            json!({"Config": format!("db:\n  password: {RANDOM}\n")}),
-            json!({"Script": format!("curl -H \"Authorization: Bearer {RANDOM}\" host")}),
-            json!({"LoginProfile": {"Password": format!("#{RANDOM}!")}}),
-            json!({"LoginProfile": {"Password": format!("john.{RANDOM}!")}}),
-            json!({"AuthToken": format!("a!{RANDOM}#")}),
-            json!({"Passwords": [RANDOM]}),
-            json!({"ApiKeyName": "k", "ApiKeyValue": RANDOM}),
-            json!({"DBPwd": RANDOM}),
-            json!({"Name": "DB_PASSWORD", "Value": {"Fn::Join": ["", [RANDOM, "a"]]}}),
-            json!({"Url": format!("postgres://app:a@{RANDOM}@db.internal/app")}),
-            json!({"Command": format!("mysql --password {RANDOM} app")}),
-            json!({"Pem": {"Fn::Join": ["\n", key.lines().collect::<Vec<_>>()]}}),
-            json!({"ssm:account=1:parameterName=/db/password:region=eu-west-1": RANDOM}),
-        ] {
-            let text = format!("{value:#}");
-            assert!(search(&text).iter().any(|it| it.is_certain), "{text}");
-            assert!(!redact(&text).contains(RANDOM), "{text}");
-        }
-    }
-
-    #[test]
-    fn references_names_and_placeholders_are_not_certain() {
-        for value in [
-            json!({"MasterUserPassword": "{{resolve:secretsmanager:db:SecretString:password}}"}),
-            json!({"MasterUserPassword": {"Ref": "Password"}}),
-            json!({"ManageMasterUserPassword": true, "ROTATE_PASSWORD": "ENABLED", "OLDPWD": "/srv/app"}),
-            json!({"Password": {"Fn::Join": ["", ["{{resolve:secretsmanager:", {"Ref": "S"}, ":SecretString:pw1::}}"]]}}),
-            json!({"Help": "the --password option; docker login --password $TOKEN1 --password-stdin"}),
-            json!({"DB_PASSWORD": "/prod/db/password", "API_KEY": "prod/payments/key-2024", "SECRET": "MySecret8FE80B51"}),
-            json!({"ServiceToken": "arn:aws:lambda:eu-west-1:111111111111:function:f", "ClientToken": RANDOM}),
-            json!({"Name": "DB_PASSWORD", "Type": "SECRETS_MANAGER", "Value": "database1:password"}),
-            json!({"DbPassword": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "database1"}}),
-            json!({"SecretString": "REPLACE_ME", "GenerateStringKey": "password"}),
-            json!({"Script": "PASSWORD=$(cat /run/p); curl https://u:$PASSWORD@host/; password=os.environ['P']"}),
-            json!({"DBUser": {"NoEcho": true, "Default": "dbadmin"}, "API_KEY_SECRET": "PaymentsApiKeySecretV2"}),
-            json!({"Script": "proxy_pass=\"backend1\"; echo Password: at least 8 letters; password=config.db_pass2;"}),
-            json!({"Docs": "AKIAIOSFODNN7EXAMPLE", "password": "password"}),
-        ] {
-            assert!(search(&value.to_string()).iter().all(|it| !it.is_certain), "{value}");
-        }
-    }
-
-    #[test]
-    fn what_may_be_a_secret_is_hidden_and_prose_is_not() {
-        for name in ["DB_PASSWORD_PROD", "SECRET_KEY_BASE", "DBPASS", "PASS", "ENCRYPTION_KEY", "STRIPE_KEY"] {
-            for text in
-                [json!({name: RANDOM}).to_string(), format!("export {name}={RANDOM}"), format!("# {name}: {RANDOM}")]
-            {
-                assert!(!redact(&text).contains(RANDOM), "{text}");
-            }
-        }
-        for text in [r#"{"PARTITION_KEY": "id", "SECRET_NAME": "prod/db"}"#, "invalid token: expired, sign in again"] {
-            assert_eq!(redact(text), text);
-        }
-    }
-
-    proptest::proptest! {
-        #[test]
-        fn marking_keeps_json_whole(parts in proptest::collection::vec("password|PASSWORD=|[\"':@\\\\\né]|a://b|x1y2z3|-----BEGIN PRIVATE KEY-----", 0..12)) {
-            let (seal, text) = (Seal::new("", ""), parts.concat());
-            seal.hide(&mut seal.wrap(json!({"a": text, "password": [text], &text: "b"})).unwrap());
-            redact(&text);
-        }
-    }
+/// Whether other text is unlikely to hold `secret` by chance, as it might hold `admin` or `postgres`.
+pub fn is_distinctive(secret: &str) -> bool {
+    let letters = secret.chars().filter(char::is_ascii_alphabetic).count();
+    let length = secret.chars().count();
+    length >= 12 || (length >= 6 && (1..length).contains(&letters))
 }

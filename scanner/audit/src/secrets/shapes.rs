@@ -1,158 +1,285 @@
-//! What a secret looks like, by its own shape or by the name that it is given.
+//! The ways in which a script, a URL or a message carries a secret.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Match, Regex};
 
-macro_rules! pattern {
-    ($name:ident = $text:expr) => {
-        static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($text).expect("a valid pattern"));
-    };
-}
+use super::names::{self, is_password_name, is_random, judge_named};
 
 const ON_COMMAND_LINE: &str = "a password on a command line";
-/// Each has the secret as its only group. None crosses half of a JSON escape.
-const SHAPES: [(&str, &str); 9] = [
-    ("an AWS access key", r"(AKIA[A-Z2-7]{16})(?-u:\b)"),
-    ("a GitHub token", r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})"),
-    ("a GitLab token", r"(glpat-[A-Za-z0-9_-]{20,})"),
-    ("a Slack token", r"(xox[abpr]-[0-9]{8,}-[A-Za-z0-9-]{16,})"),
-    ("a Slack webhook", r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/([A-Za-z0-9]{24})"),
-    ("a Stripe key", r"([sr]k_live_[A-Za-z0-9]{20,})"),
-    ("a private key", r#"PRIVATE KEY-----((?:\\+[nr]|\s)*[A-Za-z0-9+/][^"]{40,}?)-----END"#),
-    ("a password in a URL", r#"://[^\s"'\\/:@]*:([^\s"'\\/]+)@"#),
-    (ON_COMMAND_LINE, r#"--password +(?:\\*["'])?([^\s"'\\-][^\s"'\\]*)"#),
-];
-const NAME_ENDINGS: &str = "passwords?|passwd|passphrase|[_-]pass|[a-z_-]pwd|secret|secretstring|token|authorization|\
-                            (?:api|access|private|secret|license)[_-]?key|apikeyvalue";
+/// One word of a command. Quotes may be escaped, since a script can be inside JSON.
+const ARGUMENT: &str = r#"(?:\\*"(?<double>[^"\\\n]+)|'(?<single>[^'\n]+)|(?<bare>[^\s"'\\|<>-][^\s"'\\]*))"#;
+/// The rest of a command, up to one of its options.
+const ARGUMENTS: &str = r"[^\n|;&]*?";
 
-// Plain words in their usual cases, which can be searched for many bytes at a time. One of under 4 bytes halves the speed.
-pattern!(
-    CLUE = concat!(
-        r"(?:asswords?|ASSWORDS?|asswd|ASSWD|assphrase|ASSPHRASE|_pass|-pass|_PWD|_pwd|Pwd|ecret|ECRET|ecretString|oken|OKEN|",
-        r#"uthorization|[iste]Key|_KEY|_key|-key|-Key|IKey|IKEY|ikey|iKeyValue|PASS)[\\"'=:]|"#,
-        r#"(?:SSWORD|ECRET|TOKEN)_[A-Z0-9_]+[\\"'=:]|"#,
-        r#"NoEcho|--password |AKIA|gh[pousr]_|github_pat_|glpat-|xox[abpr]|slack\.com|k_live_|PRIVATE KEY"#
-    )
-);
-pattern!(URL_WITH_USER = r#"://[^\s"/@]*@"#);
-pattern!(SHAPE = &SHAPES.map(|it| it.1).join("|"));
-pattern!(SECRET_NAME = &format!(r"(?i-u)(?:{NAME_ENDINGS})(?::region=[a-z0-9-]+)?$"));
-// Variables that hold a secret less often. Their values are hidden if they look like one, and are never reported.
-const LOOSE_NAMES: &str = "(?:PASSWORD|SECRET|TOKEN)_[A-Z0-9_]{1,40}|PASS|_KEY";
-pattern!(LOOSE_NAME = &format!("(?:{LOOSE_NAMES})$"));
-pattern!(USER_NAME = r"(?i-u)(?:user|name|login|account|mail|host)$");
-pattern!(PASSWORD_NAME = r"(?i-u)(?:passwords?|passwd|passphrase|[_-]pass|[a-z_-]pwd)(?::region=[a-z0-9-]+)?$");
-pattern!(
-    HARMLESS_NAME = r"(?i-u:(?:service|client|request|idempotency|creation|change|next|validation|verification|dkim|public|task)[_-]?token)$|(?:proxy|cgi|wsgi|grpc)_pass$"
-);
-// `NAME=value` in a script, `"name": "value"` in JSON that is itself in a string, and `name: value` in YAML or a header.
-pattern!(
-    ASSIGNMENT = &format!(
-        r#"((?i-u:[a-z0-9_-]{{0,40}})(?:(?i-u:{NAME_ENDINGS})|{LOOSE_NAMES}))(?:(?:=|\\*["']?\s*[:=]\s*)\\*["']([^"'\\\n]+)|=([^\s"'\\;&]+)|: +(?:Bearer |Basic )?([^\s"'\\]+))"#
-    )
-);
-pattern!(REFERENCE = r"^(?:$|arn:|(?i-u:true|false|null|none)$|\$\{[^}]*\}$)|\{\{resolve:");
-pattern!(
-    STAND_IN = r#"(?x) ^[/$<%\{\[*] | ^\#(?:\{|.*\#$) | \$\{ | \{\{ | \s | ^[[:word:].-]+(?:/[[:word:].-]+)+$ | ^[A-Za-z_]+\.[A-Za-z_][[:word:].]*(?:$|[(\[),;]) | ^[A-Za-z_]+[(\[] | :// |
-        (?i-u: change[_-]?(?:me|it|this) | replace | placeholder | example | dummy | your | todo | xxxx | redacted | unset | not[_-]?set ) |
-        (?i-u: ^[a-z_-]*(?:pass|secret|token|key)[a-z_-]*$ ) |
-        (?i-u: ^(?:enabled?|disabled?|required|optional|always|allowed|denied|active|inactive|auto(?:matic)?|generated?)$ )"#
-);
-pattern!(
-    RANDOM = r"^(?:Bearer |Basic )?(?:[A-Za-z0-9+/=_.-]*[A-Za-z0-9]{16}[A-Za-z0-9+/=_.-]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$"
-);
-// What follows a name that may be given a literal.
-pattern!(GIVEN_A_VALUE = r#"(?-u)^(?::region=|: +[!-~]|["']?\s*[:=]\s*[\\"'0-9\[{])"#);
-// A logical id, or words with a version.
-pattern!(WORDS = r"^(?:[A-Z]+[a-z]+)+[0-9A-F]{8}(?:$|-)|^(?:[A-Z][a-z]{2,}){3,}[A-Z]?[0-9]{1,4}$");
-
-/// Where in `text` there may be a secret, or the name of one.
-pub fn clues(text: &str) -> Vec<usize> {
-    let words = CLUE.find_iter(text).filter(|it| !is_idle(text, it.range()));
-    let mut starts: Vec<usize> = words.chain(URL_WITH_USER.find_iter(text)).map(|it| it.start()).collect();
-    starts.sort_unstable();
-    starts
+/// A possible secret inside a longer text.
+pub struct Hit {
+    pub range: Range<usize>,
+    pub what: String,
+    pub verdict: Verdict,
 }
 
-/// Whether a clue that ends a name is known to lead nowhere, as in `objectKey`, an action or an ARN.
-fn is_idle(text: &str, clue: Range<usize>) -> bool {
-    let Some(through_name) = text[..clue.end].strip_suffix(['"', '\'', ':']) else { return false };
-    let (after, name) = (
-        &text[through_name.len()..],
-        &through_name[through_name.ceil_char_boundary(through_name.len().saturating_sub(200))..],
-    );
-    let is_paired = || {
-        let key = name.rsplit_once('"').and_then(|it| it.0.trim_end().strip_suffix(':')?.trim_end().strip_suffix('"'));
-        after.starts_with('"') && key.is_some_and(|it| it.ends_with("ame") || it.ends_with("ey"))
+pub enum Verdict {
+    Certain,
+    Possible,
+    /// It is `${Parameter}`. If the parameter has a default, that is to be judged as the value of this name.
+    Substituted(String),
+}
+
+#[derive(Clone, Copy)]
+enum Test {
+    /// The pattern says it all.
+    Token,
+    /// The same, for what is often no secret, and so is hidden but not reported.
+    Doubtful,
+    /// Anything but a stand-in counts.
+    Password,
+    /// Only what looks generated counts.
+    Random,
+}
+
+struct Shape {
+    what: &'static str,
+    /// The text holds one of these wherever the pattern matches, so most patterns never have to be compiled.
+    words: &'static [&'static str],
+    pattern: String,
+    compiled: std::sync::OnceLock<Regex>,
+    test: Test,
+}
+
+/// In each pattern, the secret is the first group that takes part. If two find the same text, the first one names it.
+static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
+    let shape = |what, words, pattern: &str, test| Shape {
+        what,
+        words,
+        pattern: pattern.replace("ARGUMENTS", ARGUMENTS).replace("ARGUMENT", ARGUMENT),
+        compiled: Default::default(),
+        test,
     };
-    let is_resolved = after.strip_prefix("\":").is_some_and(|it| it.trim_start().starts_with("\"{{resolve:"));
-    let is_generated = name.ends_with("\"GenerateSecretString");
-    is_resolved || is_generated || !(GIVEN_A_VALUE.is_match(after) || is_paired()) || !is_secret_name(name)
+    let token = |what, words, pattern| shape(what, words, pattern, Test::Token);
+    let command = |words, pattern| shape(ON_COMMAND_LINE, words, pattern, Test::Password);
+    vec![
+        shape("a password in a URL", &["@"], r#"://[^\s"'\\/:@]*:([^\s"'\\/]+)@"#, Test::Password),
+        token("an AWS access key", &["AKIA"], r"(AKIA[A-Z2-7]{16})(?-u:\b)"),
+        token(
+            "a GitHub token",
+            &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+            r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})",
+        ),
+        token("a GitLab token", &["glpat-"], r"(glpat-[A-Za-z0-9_-]{20,})"),
+        token("a Slack token", &["xoxa", "xoxb", "xoxp", "xoxr"], r"(xox[abpr]-[0-9]{8,}-[A-Za-z0-9-]{16,})"),
+        token("a Slack webhook", &["slack.com"], r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/([A-Za-z0-9]{24})"),
+        token("a Stripe key", &["k_live_"], r"([sr]k_live_[A-Za-z0-9]{20,})"),
+        token("a private key", &["PRIVATE KEY"], r#"PRIVATE KEY-----((?:\\+[nr]|\s)*[A-Za-z0-9+/][^"]{40,}?)-----END"#),
+        token("an npm token", &["npm_"], r"(npm_[A-Za-z0-9]{36})"),
+        token("a PyPI token", &["pypi-AgE"], r"(pypi-AgE[A-Za-z0-9_-]{50,})"),
+        token("a Docker Hub token", &["dckr_pat_"], r"(dckr_pat_[A-Za-z0-9_-]{20,})"),
+        token("an API key", &["sk-ant-", "sk-proj-"], r"(sk-(?:ant|proj)-[A-Za-z0-9_-]{40,})"),
+        shape("a web token", &["eyJh"], r"(eyJh[[:word:]-]{8,}\.eyJ[[:word:]-]{8,}\.[[:word:]-]{16,})", Test::Doubtful),
+        shape(
+            "a signature",
+            &["ignature=", "&sig="],
+            r"(?:[Ss]ignature|&sig)=([A-Za-z0-9%+/=_-]{20,})",
+            Test::Doubtful,
+        ),
+        // A Sentry address holds a public key in this place.
+        shape("a token in a URL", &["@"], r#"://(?:[0-9a-f]+@[a-z0-9.]*sentry|([^\s"'\\/:@]{12,}):?@)"#, Test::Random),
+        command(&["mysql ", "mysqldump", "mysqladmin", "mariadb "], r"(?:mysql|mariadb)ARGUMENTS -pARGUMENT"),
+        command(&["sshpass"], r"sshpass +-p *ARGUMENT"),
+        command(
+            &[" login ", "mongo ", "mongosh", "mongodump"],
+            r"(?: login|mongo|mongosh|mongodump)(?: ARGUMENTS)? -p +ARGUMENT",
+        ),
+        command(&["redis-cli"], r"redis-cliARGUMENTS -a +ARGUMENT"),
+        command(&["sqlcmd"], r"sqlcmdARGUMENTS -P +ARGUMENT"),
+        command(&["curl"], r#"curlARGUMENTS (?:-u|--user) *\\*["']?[^\s"':-][^\s"':]*:([^\s"'\\]+)"#),
+        command(
+            &["chpasswd"],
+            r#"echo +\\*["']?[^\s"':]+:([^"'\\\n|]*[^\s"'\\|])\\*["']? *\| *(?:sudo +)?[/a-z]*chpasswd"#,
+        ),
+        command(&["chpasswd"], r#"chpasswd *<<< *\\*["']?[^\s"':]+:([^\s"'\\]+)"#),
+        command(
+            &["-stdin"],
+            r#"echo +(?:-n +)?ARGUMENT\\*["']? *\|ARGUMENTS(?:passwdARGUMENTS --stdin|--password-stdin)"#,
+        ),
+        command(&["htpasswd"], r"htpasswd(?: +-[A-Za-z]+)* +-[A-Za-z]*b[A-Za-z]*(?: +-[A-Za-z]+)* +\S+ +\S+ +ARGUMENT"),
+        command(&["-SecureString"], r"ConvertTo-SecureString +(?:-(?:String|AsPlainText|Force) +)*ARGUMENT"),
+        command(&["net user "], r"net user +\S+ +ARGUMENT"),
+        shape(
+            "a password in SQL",
+            &["IDENTIFIED ", "identified "],
+            r"(?i-u:identified +(?:with +[a-z0-9_]+ +)?by) +\\*'([^'\\\n]+)",
+            Test::Password,
+        ),
+        shape(
+            "a password in SQL",
+            &["PASSWORD '", "password '"],
+            r"(?i-u:(?:create|alter) +(?:user|role) )[^\n;]*(?i-u:password) '([^'\n]+)",
+            Test::Password,
+        ),
+        shape(
+            "a password in a netrc file",
+            &["machine "],
+            r"machine +\S+\s+login +\S+\s+password +ARGUMENT",
+            Test::Password,
+        ),
+        shape(
+            "the value of `requirepass`",
+            &["requirepass "],
+            r#"(?m)(?:^|["'])requirepass +ARGUMENT"#,
+            Test::Password,
+        ),
+        shape("an AWS secret key", &["_access_key "], r"aws_secret_access_key +ARGUMENT", Test::Random),
+    ]
+});
+
+pattern!(
+    /// `--token value`, also as two items of a list that has been printed.
+    OPTION = &format!(
+        r#"(?:^|[\s"'\[=])(?<name>--?(?i-u:[a-z-]{{0,40}}(?:pass|{})))(?: +|\\*["'],\s*|\r?\n\s*- +){ARGUMENT}"#,
+        "passwords?|passwd|passphrase|pwd|token|secret|secret-string|(?:api|access|secret|license|auth)-?key"
+    )
+);
+pattern!(
+    /// `NAME=value` in a script, `"name": "value"` in code, `name: value` in YAML or a header, and `name = value` in a
+    /// file of settings.
+    ASSIGNMENT = &format!(
+        r#"(?mx) (?<name> (?i-u:[a-z0-9_-]{{0,40}}) {} )
+        (?: (?: = | \\*["']?\s*[:=]\s* ) (?: \\*" (?<double>[^"\\\n]+) | \\*' (?<single>[^'\\\n]+) )
+          | = (?<bare>[^\s"'\\;&]+)
+          | :\ + (?:Bearer\ |Basic\ |token\ )? (?<after_colon>[^\s"'\\]+)
+          | \ +=\ + (?<setting>[^\s"'\\]+) \r?$
+          | > (?<element>[^<>\n]+) </ )"#,
+        names::endings()
+    )
+);
+pattern!(
+    /// A name and a value that are each given under a key of their own, outside JSON that can be parsed.
+    PAIR = &format!(
+        r#"(?x) (?i-u:name|key) \\*["']? [\ :=]+ \\*["']? (?<name> [A-Za-z0-9_/.-]{{0,80}} {} ) \\*["']? [,\s]+
+        (?:--|\\*["'])? (?i-u:(?:parameter)?value) \\*["']? [\ :=]+ {ARGUMENT}"#,
+        names::endings()
+    )
+);
+pattern!(
+    /// AWS quotes a value that it rejects.
+    REJECTED = r"[Vv]alue (?:'([^'\n]+)' at '|\(([^\n]+?)\) for parameter )(?<name>[A-Za-z0-9_.]+)"
+);
+pattern!(SUBSTITUTION = r"^\$\{[A-Za-z0-9]+\}$");
+
+/// Words that hint at a secret, and are long enough to be searched for quickly.
+pub fn words() -> impl Iterator<Item = &'static str> {
+    let of_shapes = SHAPES.iter().flat_map(|shape| shape.words).copied();
+    of_shapes.filter(|word| word.len() >= 4).chain([" -Password ", "rValue=", " --value ", "' at '", ") for parameter"])
 }
 
-pub fn is_secret_name(name: &str) -> bool {
-    (SECRET_NAME.is_match(name) || LOOSE_NAME.is_match(name)) && !HARMLESS_NAME.is_match(name)
+/// The possible secrets inside a text. They may overlap.
+pub fn within(text: &str) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    if text.contains('-') {
+        hits.extend(OPTION.captures_iter(text).filter_map(|groups| option(&groups)));
+    }
+    for shape in SHAPES.iter().filter(|shape| shape.words.iter().any(|word| text.contains(word))) {
+        let pattern = shape.compiled.get_or_init(|| Regex::new(&shape.pattern).expect("a valid pattern"));
+        hits.extend(pattern.captures_iter(text).filter_map(|groups| shape.judge(&groups)));
+    }
+    hits.extend(ASSIGNMENT.captures_iter(text).filter_map(|groups| assignment(text, &groups)));
+    if text.contains("alue") {
+        hits.extend(PAIR.captures_iter(text).filter_map(|groups| named(&groups["name"], secret_in(&groups)?)));
+        let rejected =
+            REJECTED.captures_iter(text).filter_map(|groups| named(&groups["name"], groups.get(1).or(groups.get(2))?));
+        hits.extend(rejected.map(|hit| hit.certain_only_if(false)));
+    }
+    hits
 }
 
-/// The name by which to judge a `NoEcho` parameter. User names are often marked so, and only a random one is a secret.
-pub fn unechoed_as(name: &str) -> &'static str {
-    if USER_NAME.is_match(name) { "token" } else { "password" }
+impl Shape {
+    fn judge(&self, groups: &Captures<'_>) -> Option<Hit> {
+        let secret = groups.iter().skip(1).flatten().next()?;
+        let value = secret.as_str();
+        let hit = |verdict| Hit { range: secret.range(), what: self.what.to_owned(), verdict };
+        match self.test {
+            Test::Token => {
+                Some(hit(Verdict::Certain).certain_only_if(!value.contains("EXAMPLE") && !value.contains("XXXXXX")))
+            }
+            Test::Doubtful => Some(hit(Verdict::Possible)),
+            Test::Random => is_random(value).then(|| hit(Verdict::Certain)),
+            Test::Password => {
+                let hit = Hit { what: self.what.to_owned(), ..named("password", secret)? };
+                Some(hit.certain_only_if(!is_bare_word(groups)))
+            }
+        }
+    }
 }
 
-/// None if `value` need not be hidden, and otherwise whether it is certainly a secret.
-pub fn judge_named(name: &str, value: &str) -> Option<bool> {
-    if !is_secret_name(name) || REFERENCE.is_match(value) {
+impl Hit {
+    fn certain_only_if(mut self, condition: bool) -> Self {
+        if matches!(self.verdict, Verdict::Certain) && !condition {
+            self.verdict = Verdict::Possible;
+        }
+        self
+    }
+}
+
+fn named(name: &str, value: Match<'_>) -> Option<Hit> {
+    let verdict = match judge_named(name, value.as_str()) {
+        Some(true) => Verdict::Certain,
+        Some(false) => Verdict::Possible,
+        None if SUBSTITUTION.is_match(value.as_str()) => Verdict::Substituted(name.to_owned()),
+        None => return None,
+    };
+    Some(Hit { range: value.range(), what: format!("the value of `{name}`"), verdict })
+}
+
+fn secret_in<'a>(groups: &Captures<'a>) -> Option<Match<'a>> {
+    ["double", "single", "bare"].iter().find_map(|group| groups.name(group))
+}
+
+/// In help text and in messages, a plain word follows an option.
+fn is_bare_word(groups: &Captures<'_>) -> bool {
+    groups.name("bare").is_some_and(|value| is_word(value.as_str()))
+}
+
+fn is_word(text: &str) -> bool {
+    text.trim_end_matches([',', '.', ';', ':', ')'])
+        .chars()
+        .all(|character| character.is_alphabetic() || "_-".contains(character))
+}
+
+fn option(groups: &Captures<'_>) -> Option<Hit> {
+    let name = &groups["name"];
+    let value = secret_in(groups)?;
+    if is_bare_word(groups) && !is_password_name(name) && value.len() <= 15 {
         return None;
     }
-    // These properties of CloudFormation's take nothing but the password itself.
-    let is_property = ["MasterUserPassword", "MasterPassword", "AdminPassword"].contains(&name);
-    let is_free_text = PASSWORD_NAME.is_match(name) || ["SecretString", "AuthToken"].contains(&name);
-    let has_both = value.contains(|it: char| it.is_ascii_digit()) && value.contains(char::is_alphabetic);
-    let is_random = has_both && RANDOM.is_match(value) && !WORDS.is_match(value) && !value.contains("EXAMPLE");
-    if !SECRET_NAME.is_match(name) {
-        return (is_random || (name.contains("PASS") && value.len() >= 6 && !STAND_IN.is_match(value)))
-            .then_some(false);
+    let mut hit = named(name, value)?.certain_only_if(!is_bare_word(groups));
+    if is_password_name(name) {
+        hit.what = ON_COMMAND_LINE.to_owned();
     }
-    Some(
-        is_random
-            || (is_property && !value.contains("${"))
-            || (is_free_text && value.len() >= 6 && !STAND_IN.is_match(value)),
-    )
+    Some(hit)
 }
 
-/// The secrets inside a longer text: where each is, what it is, and whether that is certain. They may overlap.
-pub fn within(text: &str) -> Vec<(Range<usize>, String, bool)> {
-    let shaped = SHAPE.captures_iter(text).filter_map(|groups| {
-        let (at, secret) = groups.iter().skip(1).enumerate().find_map(|(at, it)| Some((at, it?)))?;
-        let (what, value) = (SHAPES[at].0, secret.as_str());
-        let is_certain = if what.contains("password") {
-            // In help text, a plain word follows the flag.
-            judge_named("password", value)? && (what != ON_COMMAND_LINE || value.contains(char::is_numeric))
-        } else {
-            !value.contains("EXAMPLE") && !value.contains("XXXXXX")
-        };
-        Some((secret.range(), what.to_owned(), is_certain))
-    });
-    let assigned = ASSIGNMENT.captures_iter(text).filter_map(|groups| {
-        let (name, value) = (groups.get(1)?, groups.get(2).or(groups.get(3)).or(groups.get(4))?);
-        // After a line break in JSON, the name starts with the `n` of `\n`.
-        let name = &name.as_str()[usize::from(text[..name.start()].ends_with('\\'))..];
-        if groups.get(4).is_some() {
-            // After a colon there may be prose, so a plain word is left, and only what looks random is reported.
-            let is_word = value.as_str().trim_end_matches([',', '.', ';']).chars().all(char::is_alphabetic);
-            let is_certain = judge_named(name, value.as_str()).filter(|_| !is_word || value.len() > 15)?;
-            return Some((
-                value.range(),
-                format!("the value of `{name}`"),
-                is_certain && judge_named("token", value.as_str())?,
-            ));
-        }
-        // In code, a bare word after `=` is a variable.
-        let may_be_variable =
-            groups.get(3).is_some() && name.contains(char::is_lowercase) && !value.as_str().contains(char::is_numeric);
-        Some((value.range(), format!("the value of `{name}`"), judge_named(name, value.as_str())? && !may_be_variable))
-    });
-    shaped.chain(assigned).collect()
+fn assignment(text: &str, groups: &Captures<'_>) -> Option<Hit> {
+    let name = groups.name("name")?;
+    // After a line break in JSON that has been printed, the name starts with the `n` of `\n`.
+    let name = &name.as_str()[usize::from(text[..name.start()].ends_with('\\'))..];
+    if let Some(value) = groups.name("after_colon") {
+        // After a colon there may be prose, so a plain word is left, and only what looks random is reported.
+        let is_prose =
+            value.len() <= 15 && value.as_str().trim_end_matches([',', '.', ';']).chars().all(char::is_alphabetic);
+        return named(name, value).filter(|_| !is_prose).map(|hit| hit.certain_only_if(is_random(value.as_str())));
+    }
+    if let Some(value) = groups.name("setting") {
+        // Far more often than a setting, this is code.
+        let hit =
+            named(name, value).filter(|hit| !matches!(hit.verdict, Verdict::Possible) && !is_word(value.as_str()));
+        return hit.map(|hit| hit.certain_only_if(is_random(value.as_str())));
+    }
+    let value = secret_in(groups).or(groups.name("element"))?;
+    // In code, a bare word after `=` is a variable.
+    let may_be_variable = groups.name("bare").is_some()
+        && name.contains(char::is_lowercase)
+        && !value.as_str().contains(char::is_numeric);
+    Some(named(name, value)?.certain_only_if(!may_be_variable))
 }

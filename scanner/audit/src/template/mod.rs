@@ -1,6 +1,7 @@
 //! A CloudFormation template: its outline is parsed, and property values stay as text until someone needs them.
 
 mod expression;
+mod lenient;
 mod node;
 mod quoted;
 
@@ -30,6 +31,8 @@ pub struct Template {
     pub has_macros: bool,
     pub metadata: Option<Span>,
     pub globals: Option<Span>,
+    /// What is wrong with each part that was left out. Only a hand-written template is read in part.
+    pub unread: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -61,9 +64,9 @@ struct Export {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Outline {
-    resources: Option<Section<Resource>>,
-    outputs: Option<Section<Output>>,
+struct Outline<R = Section<Resource>, O = Section<Output>> {
+    resources: Option<R>,
+    outputs: Option<O>,
     conditions: Option<Shallow>,
     mappings: Option<Shallow>,
     metadata: Option<Shallow>,
@@ -73,11 +76,19 @@ struct Outline {
 
 impl Template {
     pub fn parse(document: Document) -> Result<Self, ReadError> {
-        Self::of_json(document.translate_yaml()?)
+        let document = document.translate_yaml()?;
+        match document.unreadable_keys().first() {
+            Some(&line) => Err(ReadError::Malformed { line, cause: "a key must be text".to_owned() }),
+            None => Self::of_json(document),
+        }
     }
 
     fn of_json(document: Document) -> Result<Self, ReadError> {
-        let outline: Outline = document.parse()?;
+        let outline = document.parse()?;
+        Ok(Self::of_outline(document, outline))
+    }
+
+    fn of_outline(document: Document, outline: Outline) -> Self {
         let (resources, outputs) = (outline.resources.unwrap_or_default(), outline.outputs.unwrap_or_default());
         let has_macros = !resources.macros.is_empty() || !outputs.macros.is_empty();
         let parts = (resources.entries.values())
@@ -90,7 +101,7 @@ impl Template {
             true => parts.flat_map(|Shallow(part)| document.values_of(part, &IMPORT_VALUE)).collect(),
             false => Vec::new(),
         };
-        Ok(Self {
+        Self {
             document: Arc::new(document),
             resources: resources.entries,
             outputs: outputs.entries,
@@ -98,7 +109,8 @@ impl Template {
             has_macros,
             metadata: outline.metadata.map(|it| it.0),
             globals: outline.globals.map(|it| it.0),
-        })
+            unread: Vec::new(),
+        }
     }
 
     /// The resource's `aws:asset:path` metadata.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use cdkfleet_audit::{Placement, read_text};
+use cdkfleet_audit::{Placement, SecretValues, certain_secrets_in, read_text};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -105,6 +105,12 @@ impl Launch {
         let value_of =
             |variable: &str| self.env.iter().rfind(|(name, _)| name == variable).map(|(_, value)| value.clone());
         Placement { account: value_of(ACCOUNT_VARIABLE), region: value_of(REGION_VARIABLE) }
+    }
+
+    /// The secrets among what the app is given. It may print them.
+    pub fn secrets(&self) -> SecretValues {
+        let env: BTreeMap<&String, &String> = self.env.iter().map(|(name, value)| (name, value)).collect();
+        SecretValues::new(certain_secrets_in(&json!([self.script, self.context, env]).to_string()))
     }
 
     /// Whether the command, or a value that the app is given, may make it read those variables.

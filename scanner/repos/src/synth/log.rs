@@ -26,7 +26,8 @@ impl Log {
         self.0 += &format!("cdkfleet: {text}\n");
     }
 
+    /// Without the secrets that show themselves.
     pub fn into_text(self) -> String {
-        self.0
+        cdkfleet_audit::redact(&self.0)
     }
 }

@@ -25,6 +25,7 @@ use cdkfleet_audit::{Cause, CauseKind, Placement};
 use serde::{Deserialize, Serialize};
 
 pub use app::{App, is_runnable};
+pub use results::forget_unredacted_results;
 
 use self::app::Launch;
 use self::kept_install::{INSTALLS, entries_of};

@@ -8,7 +8,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Synthesis;
+use super::kept_install::entries_of;
 use super::reads::Reads;
+use super::workspace::Member;
 use crate::diagnosis::FailureKind;
 use crate::{remove_entry, remove_tree};
 
@@ -16,6 +18,8 @@ use crate::{remove_entry, remove_tree};
 pub const RESULTS: &str = "results";
 /// It is written last and removed first, so a result that has it is whole.
 const RECORD: &str = "synthesis.json";
+/// It lies beside the directory of the homes once the results in them have been looked through.
+const REDACTED_SINCE: &str = "results-redacted";
 const ASSEMBLY: &str = "cdk.out";
 
 #[derive(Serialize, Deserialize)]
@@ -33,10 +37,16 @@ impl Saved {
         Some(saved)
     }
 
-    /// Moves the assembly in `out` to `directory`. A failure that may pass is never saved for reuse.
-    pub fn save(mut self, directory: &Path, out: Option<&Path>, is_reusable: bool) -> Result<Synthesis> {
+    /// Moves the assembly in `out` to the member's directory. A failure that may pass is never saved for reuse.
+    pub fn save(mut self, member: &Member<'_>, out: Option<&Path>, is_reusable: bool) -> Result<Synthesis> {
+        let directory = &member.result_directory;
         discard(directory)?;
         fs::create_dir_all(directory)?;
+        let secrets = member.launch.secrets();
+        let failure = self.synthesis.failure.as_mut().map(|failure| &mut failure.message);
+        for text in failure.into_iter().chain([&mut self.synthesis.log]) {
+            *text = secrets.redact(text);
+        }
         self.synthesis.assembly = directory.join(ASSEMBLY);
         let failure = self.synthesis.failure.as_ref();
         if let Some(out) = out.filter(|_| failure.is_none()) {
@@ -47,6 +57,25 @@ impl Saved {
         }
         Ok(self.synthesis)
     }
+}
+
+/// Removes the records of the first release, whose logs and failures were saved with their secrets.
+///
+/// `homes` holds every repository's home.
+pub fn forget_unredacted_results(homes: &Path) -> io::Result<()> {
+    let marker = homes.with_file_name(REDACTED_SINCE);
+    if !homes.exists() || marker.exists() {
+        return Ok(());
+    }
+    for home in entries_of(homes) {
+        for record in entries_of(&home.join(RESULTS)).map(|result| result.join(RECORD)) {
+            let is_current = fs::read(&record).is_ok_and(|json| serde_json::from_slice::<Saved>(&json).is_ok());
+            if !is_current {
+                remove_entry(&record)?;
+            }
+        }
+    }
+    fs::write(marker, "")
 }
 
 pub fn discard(directory: &Path) -> io::Result<()> {

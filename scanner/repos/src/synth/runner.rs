@@ -79,7 +79,7 @@ impl<'a> Runner<'a> {
         synthesis.log = self.log.into_text();
         let saved = Saved { synthesis, reads, install: Some(self.install.directory().to_owned()) };
         let out = attempt.sandbox.outside("out");
-        saved.save(&self.member.result_directory, Some(&out), is_reusable)
+        saved.save(self.member, Some(&out), is_reusable)
     }
 
     fn versions(&self) -> Result<BTreeMap<String, String>> {

@@ -240,5 +240,5 @@ fn by_plan(mut members: Vec<Member<'_>>) -> Vec<Vec<Member<'_>>> {
 
 fn save_failure(snapshot: &Snapshot, member: &Member<'_>, synthesis: Synthesis) -> Result<Synthesis> {
     let saved = Saved { synthesis, reads: Reads::of_everything(snapshot)?, install: None };
-    saved.save(&member.result_directory, None, true)
+    saved.save(member, None, true)
 }

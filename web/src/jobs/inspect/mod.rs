@@ -131,7 +131,7 @@ pub fn state(context: &Context, repo: &Repo, commit: Option<String>, matches: Ve
     let may_look_up: Vec<_> =
         policies.iter().map(|policy| (&policy.account, &policy.regions, policy.lists(&repo.name))).collect();
     let basis = digest(&(&sources, repo, &context.config.checks.allowed_destinations, edition, may_look_up));
-    let stored = Handle::current().block_on(context.store.lookups(&Location::of(repo)))?;
+    let stored = Handle::current().block_on(super::lookups::stored(context, &Location::of(repo)))?;
     Ok(State { head, basis, answers: answers_in(context, repo, &stored), matches })
 }
 
@@ -159,6 +159,7 @@ pub fn with_assembly<T>(
     row: &AssemblyRow,
     take: impl FnOnce(&Path) -> Result<T>,
 ) -> Result<(T, PlanSource)> {
+    let repo = &context.with_secrets(repo)?;
     let path = if row.placement.is_some() { unplaced_path(&row.path) } else { &row.path };
     let found = row.placement.clone().unwrap_or_default();
     let is_synthesized = row.source == Source::Synthesized;

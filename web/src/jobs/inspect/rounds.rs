@@ -115,6 +115,10 @@ impl<'a> Rounds<'a> {
             if is_about_stand_in(run, question) {
                 return lookups::failure(CauseKind::Unplaced, "it is not known where the app is deployed");
             }
+            if question.holds_secret() {
+                let message = "the question holds a secret, so it is not stored or asked; take the secret out of it";
+                return lookups::failure(CauseKind::LookupFailed, message);
+            }
             let stored = self.failures.get(&run.app.settings.path).and_then(|own| own.get(&question.key));
             stored.cloned().unwrap_or_else(|| {
                 let message = format!(
@@ -157,7 +161,7 @@ impl<'a> Rounds<'a> {
             let app = &run.app.settings.path;
             for question in run.questions.iter().filter(|question| !is_about_stand_in(run, question)) {
                 let is_known = has(&self.answers, app, &question.key) || has(&self.failures, app, &question.key);
-                if !is_known && serde_json::to_string(question)?.len() <= LARGEST_QUESTION {
+                if !is_known && !question.holds_secret() && serde_json::to_string(question)?.len() <= LARGEST_QUESTION {
                     new.insert((app, &question.key), (app.clone(), question.clone()));
                 }
             }

@@ -1,0 +1,68 @@
+//! Hand-written templates that a strict reader would lose, and ones with too many findings.
+
+use serde_json::{Map, Value, json};
+
+use crate::support::*;
+
+const OPEN_GROUP: &str = "  Bastion:
+    Type: AWS::EC2::SecurityGroup
+    Properties:
+      SecurityGroupIngress: [{IpProtocol: tcp, FromPort: 22, ToPort: 22, CidrIp: 0.0.0.0/0}]
+";
+
+/// The report on a template with `odd` before an open security group.
+fn checked(odd: &str) -> Value {
+    let fleet = Fleet::new();
+    let yaml = format!("Resources:\n{odd}{OPEN_GROUP}");
+    fleet.app("r");
+    fleet.write("r/stack.yaml", &yaml);
+    let report = fleet.check("r");
+    assert_eq!(column(&report["findings"], "resource"), ["Bastion"], "{yaml}{report:#}");
+    assert_eq!(report["findings"][0]["line"], yaml.lines().count());
+    report
+}
+
+#[test]
+fn brackets_and_quotes_may_continue_at_any_column() {
+    for properties in [
+        "      Items: [\n        \"a\",\n        it's\n      ]\n",
+        "      Items:\n        - Name: !Join ['', [ # a ] in a comment\n    'x]', y\n]]\n",
+        "      Script: |\n        echo: [\n      Map: {\n      a: b\n      }\r\n",
+        "      Text: \"one\n      two\"\n",
+    ] {
+        let report = checked(&format!("  Odd:\n    Type: A::B\n    Properties:\n{properties}"));
+        assert_eq!(column(&report["resources"], "logical_id"), ["Bastion", "Odd"]);
+        assert_eq!(report["unchecked"], json!([]), "{properties}");
+    }
+}
+
+#[test]
+fn a_part_that_cannot_be_read_is_a_gap_and_the_rest_is_checked() {
+    for (odd, reason) in [
+        ("  Odd:\n    Type: !Rain::Module ./vpc.yaml\n", "`Odd` is malformed at line 3"),
+        ("  Odd: !Include other.yaml\n", "`Odd` is malformed at line 2"),
+        ("  Odd:\n", "`Odd` is malformed"),
+        ("  Odd:\n    Type: A::B\n    Properties:\n      Name: {{ name }}\n", "line 5 has a key that is not text"),
+    ] {
+        assert_says(&checked(odd)["unchecked"][0]["reason"], reason);
+    }
+}
+
+#[test]
+fn findings_past_the_limit_are_not_checked_and_do_not_count_as_fixed() {
+    let fleet = Fleet::new();
+    let write_volumes = |names: Vec<String>| {
+        let volume = json!({"Type": "AWS::EC2::Volume", "DeletionPolicy": "Retain", "Properties": {"Size": 1}});
+        let resources: Map<String, Value> = names.into_iter().map(|name| (name, volume.clone())).collect();
+        fleet.app("r").stack("Disks", json!({"Resources": resources}));
+        fleet.report(&["scan", "r"])
+    };
+    let server = fleet.serve(&[]);
+    assert_eq!(rules(&write_volumes(vec!["Last".to_owned()])), ["unencrypted-storage"]);
+
+    let flooded = write_volumes((0..2600).map(|number| format!("Disk{number}")).chain(["Last".to_owned()]).collect());
+    assert_says(&flooded["unchecked"][0]["reason"], "`unencrypted-storage` is past the limit of 2500 findings");
+    assert_eq!(server.api("overview")["medium"], 2500);
+    assert_eq!(column(&server.items("findings?state=unconfirmed"), "resource"), ["Last"]);
+    assert_eq!(server.items("findings?state=fixed"), json!([]));
+}
