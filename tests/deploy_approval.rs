@@ -113,8 +113,9 @@ fn what_was_approved_is_checked_again_before_it_runs() {
     it.deploy(&["freeze", "an incident"]);
     assert_says(it.approve(&plan).exits(2).stderr, "frozen");
     it.deploy(&["unfreeze"]);
+    // One of the approvers could be whoever was behind the login.
     it.configure("deploy_from = ['r']\napprovals = 1");
-    assert_says(it.approve(&plan).stdout, "Waiting for 1 approval");
+    assert_says(it.approve(&plan).stdout, "Waiting for 2 approval");
     assert_eq!(it.parameter("/mode"), "by hand");
 }
 

@@ -207,5 +207,8 @@ fn a_stack_is_retired_only_when_nothing_could_need_it() {
     assert_says(it.approve(&plan).exits(2).stdout, "termination protection");
     protect("false");
     it.approve(&it.consent(&it.deploy(&retire))).exits(0);
-    assert_eq!((it.gateway.written(), it.status("Old")), (vec!["DeleteStack".to_owned()], String::new()));
+    let [deletion] = &it.gateway.writes()[..] else { panic!("there is not exactly one write") };
+    assert_eq!(deletion.action, "DeleteStack");
+    assert_says(&deletion.form["RoleARN"], "role/cdk-hnb659fds-cfn-exec-role-");
+    assert_eq!(it.status("Old"), "");
 }

@@ -43,9 +43,8 @@ fn a_real_app_deploys_without_differences_and_findings_are_fixed_from_the_dashbo
     fleet.run(&["deploy", "shop", "**", "--yes"]).exits(0);
     assert_eq!(rules(&fleet.report(&["drift"])), NONE, "the scanned commit is what was deployed");
     shop(&fleet, 60, true);
-    for (account, stacks) in [(STAGING, "Staging/*"), (PROD, "Prod/*")] {
-        aws.cdk(&fleet, "shop", account, &["diff", "--fail", "--no-change-set", stacks]);
-    }
+    aws.cdk(&fleet, "shop", STAGING, &["diff", "--fail", "--no-change-set", "Staging/*"]);
+    aws.cdk(&fleet, "shop", PROD, &["diff", "--app", "cdk.out", "--fail", "--no-change-set", "Prod/*"]);
 
     configure(1);
     shop(&fleet, 90, false);

@@ -212,6 +212,9 @@ fn drift_and_a_deploy_that_awaits_approval_are_announced_once() {
         receiver.url
     ));
     it.app().stack("Top", setting("/mode", "new"));
+    it.fleet.add_user("asker", "deployer");
+    let token = it.fleet.token("own", &["--role", "deployer", "--user", "asker"]);
+    it.fleet.env.push(("CDKFLEET_TOKEN".into(), token));
     for args in [&["scan"][..], &["drift"], &["drift"], &["deploy", "r", "Top"], &["deploy", "resume", "1"]] {
         it.fleet.run(args).exits(0);
     }

@@ -1,17 +1,17 @@
-//! Makes, reads and removes change sets.
+//! Makes and reads change sets.
 
 use std::time::Duration;
 
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::operation::describe_change_set::DescribeChangeSetOutput;
 use aws_sdk_cloudformation::types::{
-    Capability, ChangeSetStatus, ChangeSetType, DeploymentMode, ExecutionStatus, Parameter, Stack, Tag,
+    Capability, ChangeSetStatus, ChangeSetType, DeploymentMode, ExecutionStatus, Parameter, Stack, StackStatus, Tag,
 };
 use cdkfleet_audit::deploy::{Change, ChangeSet, Parcel};
 use cdkfleet_audit::live::LiveStack;
 
 use crate::session::cloudformation;
-use crate::{Account, Aws, AwsError, inventory};
+use crate::{Account, Aws, AwsError, FailedChangeSet, inventory};
 
 const NO_CHANGES: [&str; 2] = ["The submitted information didn't contain changes", "No updates are to be performed"];
 const POLLS: usize = 1800;
@@ -23,19 +23,27 @@ pub struct Stacks {
 
 pub enum Wanted<'a> {
     /// The stack's template, either at `url` or given as `body`.
-    Template {
-        parcel: &'a Parcel,
-        url: Option<String>,
-        body: Option<String>,
-        execution_role: String,
-    },
-    RevertDrift,
+    Template { parcel: &'a Parcel, url: Option<String>, body: Option<String>, execution_role: String },
+    /// Without a role, CloudFormation acts as the one that the stack has stored.
+    RevertDrift { execution_role: Option<String> },
 }
 
 pub enum Made {
     Ready(ChangeSet),
     /// An empty list of changes is not this: a change to outputs alone looks like that.
     NothingToDo,
+    Failed(FailedChangeSet),
+}
+
+/// A stack as it is now.
+pub struct Current {
+    pub stack: LiveStack,
+    /// Whether termination protection is on.
+    pub is_protected: bool,
+    /// Whether it has stored a role for CloudFormation to act as. If not, the caller's own would be used.
+    pub has_role: bool,
+    /// Without the keys that AWS reserves.
+    pub tag_keys: Vec<String>,
 }
 
 #[derive(PartialEq)]
@@ -62,29 +70,24 @@ impl Aws {
 
 impl Stacks {
     pub(crate) async fn describe(&self, stack: &str) -> Result<Option<Stack>, AwsError> {
-        match self
-            .client
-            .describe_stacks()
-            .stack_name(stack)
-            .send()
-            .await
-            .map_err(|it| AwsError::of("DescribeStacks", it))
-        {
+        let described = self.client.describe_stacks().stack_name(stack).send().await;
+        match described.map_err(|error| AwsError::of("DescribeStacks", error)) {
             Ok(found) => Ok(found.stacks.unwrap_or_default().pop()),
             Err(error) if error.is_absence() => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    /// The stack as it is now, and whether termination protection is on. An empty placeholder counts as none.
-    pub async fn current(&self, name: &str) -> Result<Option<(LiveStack, bool)>, AwsError> {
-        let found = self
-            .describe(name)
-            .await?
-            .map(|it| (it.enable_termination_protection == Some(true), inventory::describe(it)));
-        Ok(found
-            .filter(|(_, it)| !it.is_placeholder() && it.status != "DELETE_COMPLETE")
-            .map(|(is_protected, it)| (it, is_protected)))
+    /// An empty placeholder counts as no stack.
+    pub async fn current(&self, name: &str) -> Result<Option<Current>, AwsError> {
+        let Some(stack) = self.describe(name).await?.filter(exists) else { return Ok(None) };
+        let tag_keys = stack.tags().iter().filter_map(|tag| tag.key()).filter(|key| !key.starts_with("aws:"));
+        Ok(Some(Current {
+            is_protected: stack.enable_termination_protection == Some(true),
+            has_role: stack.role_arn().is_some_and(|role| !role.is_empty()),
+            tag_keys: tag_keys.map(str::to_owned).collect(),
+            stack: inventory::describe(stack),
+        }))
     }
 
     /// Makes the change set `name`, unless an earlier try already has.
@@ -93,22 +96,15 @@ impl Stacks {
             self.create(stack, name, wanted).await?;
         }
         for poll in 0..POLLS {
-            let found = self
-                .find(stack, name, None)
-                .await?
-                .ok_or_else(|| AwsError::other("the change set has vanished".to_owned()))?;
-            let reason = found.status_reason().unwrap_or_default();
+            let found = self.find(stack, name, None).await?.ok_or_else(|| vanished(name))?;
             match found.status {
                 Some(ChangeSetStatus::CreateComplete) => {
-                    let (id, stack_id) = (found.change_set_id.unwrap_or_default(), found.stack_id.unwrap_or_default());
-                    return Ok(Made::Ready(ChangeSet { changes: self.changes(stack, &id).await?, id, stack_id }));
+                    let id = found.change_set_id.unwrap_or_default();
+                    let changes = self.changes(stack, &id).await?;
+                    return Ok(Made::Ready(ChangeSet { changes, id, stack_id: found.stack_id.unwrap_or_default() }));
                 }
-                Some(ChangeSetStatus::Failed) if NO_CHANGES.iter().any(|it| reason.starts_with(it)) => {
-                    return Ok(Made::NothingToDo);
-                }
-                Some(ChangeSetStatus::Failed) => {
-                    return Err(AwsError::other(format!("the change set for {stack} failed: {reason}")));
-                }
+                Some(ChangeSetStatus::Failed) if has_no_changes(&found) => return Ok(Made::NothingToDo),
+                Some(ChangeSetStatus::Failed) => return Ok(Made::Failed(self.innermost_failure(found).await)),
                 _ => tokio::time::sleep(Duration::from_millis(if poll < 4 { 500 } else { 2000 })).await,
             }
         }
@@ -116,115 +112,63 @@ impl Stacks {
     }
 
     pub async fn readiness(&self, change_set: &ChangeSet) -> Result<Readiness, AwsError> {
-        use ExecutionStatus::{Available, ExecuteComplete, ExecuteFailed, ExecuteInProgress};
-        Ok(match self.find(&change_set.stack_id, &change_set.id, None).await?.and_then(|it| it.execution_status) {
-            Some(Available) => Readiness::Available,
-            Some(ExecuteInProgress | ExecuteComplete | ExecuteFailed) => Readiness::Executed,
-            _ => Readiness::Stale,
-        })
-    }
-
-    /// Removes the change set, and the empty stack that it made unless another change set needs that.
-    pub async fn discard(&self, stack: &str, name: &str) -> Result<(), AwsError> {
-        let Some(found) = self.find(stack, name, None).await? else { return Ok(()) };
-        if matches!(
-            found.execution_status,
-            Some(
-                ExecutionStatus::ExecuteInProgress | ExecutionStatus::ExecuteComplete | ExecutionStatus::ExecuteFailed
-            )
-        ) {
-            return Ok(());
-        }
-        let (id, stack_id) = (found.change_set_id.unwrap_or_default(), found.stack_id.unwrap_or_default());
-        self.client
-            .delete_change_set()
-            .stack_name(&stack_id)
-            .change_set_name(&id)
-            .send()
-            .await
-            .map_err(|it| AwsError::of("DeleteChangeSet", it))?;
-        let others = self
-            .client
-            .list_change_sets()
-            .stack_name(&stack_id)
-            .send()
-            .await
-            .map_err(|it| AwsError::of("ListChangeSets", it))?;
-        if others.summaries().iter().all(|it| it.change_set_id() == Some(&id))
-            && self.describe(&stack_id).await?.is_some_and(|it| inventory::describe(it).is_placeholder())
-        {
-            self.client
-                .delete_stack()
-                .stack_name(stack_id)
-                .send()
-                .await
-                .map_err(|it| AwsError::of("DeleteStack", it))?;
-        }
-        Ok(())
+        let found = self.find(&change_set.stack_id, &change_set.id, None).await?;
+        Ok(found.as_ref().map_or(Readiness::Stale, readiness_of))
     }
 
     async fn create(&self, stack: &str, name: &str, wanted: Wanted<'_>) -> Result<(), AwsError> {
-        let existing = self.describe(stack).await?.filter(|it| !inventory::describe(it.clone()).is_placeholder());
-        let previous = existing.iter().flat_map(|it| it.parameters()).filter_map(|it| it.parameter_key());
+        let existing = self.describe(stack).await?.filter(exists);
+        let previous =
+            existing.iter().flat_map(|stack| stack.parameters()).filter_map(|parameter| parameter.parameter_key());
         let keep = |key: &str| Parameter::builder().parameter_key(key).use_previous_value(true).build();
-        let create = (self
+        let create = self
             .client
             .create_change_set()
             .stack_name(stack)
             .change_set_name(name)
-            .client_token(format!("{name}-create")))
-        .change_set_type(if existing.is_some() { ChangeSetType::Update } else { ChangeSetType::Create })
-        .set_capabilities(Some(vec![
-            Capability::CapabilityIam,
-            Capability::CapabilityNamedIam,
-            Capability::CapabilityAutoExpand,
-        ]));
+            .client_token(format!("{name}-create"))
+            .change_set_type(if existing.is_some() { ChangeSetType::Update } else { ChangeSetType::Create })
+            .capabilities(Capability::CapabilityIam)
+            .capabilities(Capability::CapabilityNamedIam)
+            .capabilities(Capability::CapabilityAutoExpand);
         let create = match wanted {
-            Wanted::RevertDrift => create
+            Wanted::RevertDrift { execution_role } => create
                 .deployment_mode(DeploymentMode::RevertDrift)
                 .use_previous_template(true)
+                .set_role_arn(execution_role)
                 .set_parameters(Some(previous.map(keep).collect())),
             Wanted::Template { parcel, url, body, execution_role } => {
-                let kept = previous
-                    .filter(|key| {
-                        !parcel.parameters.contains_key(*key) && parcel.parameter_names.iter().any(|it| it == key)
-                    })
-                    .map(keep);
-                let given = parcel
-                    .parameters
-                    .iter()
-                    .map(|(key, value)| Parameter::builder().parameter_key(key).parameter_value(value).build());
-                let tags: Vec<Tag> =
-                    parcel.tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect();
-                (create
+                let is_declared = |key: &&str| parcel.parameter_names.iter().any(|name| name == key);
+                let kept = previous.filter(|key| !parcel.parameters.contains_key(*key)).filter(is_declared).map(keep);
+                let given = parcel.parameters.iter();
+                let given =
+                    given.map(|(key, value)| Parameter::builder().parameter_key(key).parameter_value(value).build());
+                let tags = parcel.tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build());
+                create
                     .set_template_url(url)
                     .set_template_body(body)
                     .role_arn(execution_role)
-                    .include_nested_stacks(true))
-                .set_parameters(Some(kept.chain(given).collect()))
-                .set_tags(Some(tags).filter(|it| !it.is_empty()))
-                .set_notification_arns(parcel.notification_arns.clone())
+                    .include_nested_stacks(true)
+                    .set_parameters(Some(kept.chain(given).collect()))
+                    // Only an empty list removes the last tag.
+                    .set_tags(Some(tags.collect()))
+                    .set_notification_arns(parcel.notification_arns.clone())
             }
         };
-        create.send().await.map(drop).map_err(|it| AwsError::of("CreateChangeSet", it))
+        create.send().await.map(drop).map_err(|error| AwsError::of("CreateChangeSet", error))
     }
 
-    /// Asked without `IncludePropertyValues`, which can make AWS leave resources out.
-    async fn find(
+    /// `stack` is empty for a nested change set. `IncludePropertyValues` is not set, as AWS may then leave resources out.
+    pub(crate) async fn find(
         &self,
         stack: &str,
         name: &str,
         page: Option<String>,
     ) -> Result<Option<DescribeChangeSetOutput>, AwsError> {
-        let asked =
-            self.client.describe_change_set().set_stack_name(Some(stack.to_owned()).filter(|it| !it.is_empty()));
-        match asked
-            .change_set_name(name)
-            .set_next_token(page)
-            .send()
-            .await
-            .map_err(|it| AwsError::of("DescribeChangeSet", it))
-        {
+        let stack = (!stack.is_empty()).then(|| stack.to_owned());
+        let request =
+            self.client.describe_change_set().set_stack_name(stack).change_set_name(name).set_next_token(page);
+        match request.send().await.map_err(|error| AwsError::of("DescribeChangeSet", error)) {
             Err(error) if error.is_absence() => Ok(None),
             found => found.map(Some),
         }
@@ -232,28 +176,52 @@ impl Stacks {
 
     /// Every page of the change set, and of those of its nested stacks.
     async fn changes(&self, stack: &str, id: &str) -> Result<Vec<Change>, AwsError> {
-        let (mut changes, mut pending) = (Vec::new(), vec![(String::new(), id.to_owned(), None)]);
+        let mut changes = Vec::new();
+        let mut pending = vec![(String::new(), id.to_owned(), None)];
         while let Some((prefix, id, page)) = pending.pop() {
-            let found = self.find(if prefix.is_empty() { stack } else { "" }, &id, page).await?;
-            let found = found.ok_or_else(|| AwsError::other(format!("the change set {id} has vanished")))?;
-            for change in found.changes().iter().filter_map(|it| it.resource_change()) {
+            let holder = if prefix.is_empty() { stack } else { "" };
+            let found = self.find(holder, &id, page).await?.ok_or_else(|| vanished(&id))?;
+            // A nested change set that is not complete lists nothing, which must not pass for no changes.
+            if found.status != Some(ChangeSetStatus::CreateComplete) && !has_no_changes(&found) {
+                let reason = cdkfleet_audit::redact(found.status_reason().unwrap_or_default());
+                return Err(AwsError::other(format!("the change set of {stack}/{prefix} is not complete: {reason}")));
+            }
+            for change in found.changes().iter().filter_map(|change| change.resource_change()) {
                 let path = format!("{prefix}{}", change.logical_resource_id().unwrap_or_default());
-                pending.extend(
-                    change
-                        .change_set_id()
-                        .filter(|own| !own.is_empty())
-                        .map(|own| (format!("{path}/"), own.to_owned(), None)),
-                );
+                if let Some(nested) = change.change_set_id().filter(|nested| !nested.is_empty()) {
+                    pending.push((format!("{path}/"), nested.to_owned(), None));
+                }
                 changes.push(Change {
                     path,
                     kind: change.resource_type().unwrap_or_default().to_owned(),
-                    action: change.action().map(|it| it.as_str().to_owned()).unwrap_or_default(),
-                    replacement: change.replacement().map(|it| it.as_str().to_owned()),
-                    is_retained: change.policy_action().is_some_and(|it| it.as_str().ends_with("Retain")),
+                    action: change.action().map(|action| action.as_str().to_owned()).unwrap_or_default(),
+                    replacement: change.replacement().map(|replacement| replacement.as_str().to_owned()),
+                    is_retained: change.policy_action().is_some_and(|action| action.as_str().ends_with("Retain")),
                 });
             }
             pending.extend(found.next_token.map(|next| (prefix, id, Some(next))));
         }
         Ok(changes)
     }
+}
+
+pub(crate) fn readiness_of(change_set: &DescribeChangeSetOutput) -> Readiness {
+    use ExecutionStatus::{Available, ExecuteComplete, ExecuteFailed, ExecuteInProgress};
+    match change_set.execution_status {
+        Some(Available) => Readiness::Available,
+        Some(ExecuteInProgress | ExecuteComplete | ExecuteFailed) => Readiness::Executed,
+        _ => Readiness::Stale,
+    }
+}
+
+fn exists(stack: &Stack) -> bool {
+    !matches!(stack.stack_status, Some(StackStatus::ReviewInProgress | StackStatus::DeleteComplete))
+}
+
+fn has_no_changes(change_set: &DescribeChangeSetOutput) -> bool {
+    NO_CHANGES.iter().any(|start| change_set.status_reason().unwrap_or_default().starts_with(start))
+}
+
+fn vanished(change_set: &str) -> AwsError {
+    AwsError::other(format!("the change set {change_set} has vanished"))
 }

@@ -10,6 +10,7 @@ use cdkfleet_audit::report::printable;
 use clap::{Args, Subcommand};
 
 use super::{Global, actor, output, plan_text};
+use crate::jobs::deploy::{Repetition, Requested, Untidy};
 use crate::jobs::fleet::Arguments;
 use crate::jobs::{Context, deploy};
 use crate::store::deploys::{DeployState, Remedy, Request};
@@ -76,7 +77,7 @@ enum Action {
         #[arg(long, default_value = "")]
         comment: String,
     },
-    /// Carry on with a deploy whose command was interrupted
+    /// Carry on with a deploy whose command was interrupted, or try its clean-up again
     Resume { id: i64 },
     /// Stop all deploys
     Freeze { reason: String },
@@ -149,24 +150,11 @@ impl Deploy {
 
 /// Whoever repeats a command means the code as it is now, so an open plan of the same request is never run in its place.
 async fn request_anew(context: &Arc<Context>, who: &Identity, request: Request, confirmation: &str) -> Result<i64> {
-    loop {
-        let (id, is_new) = deploy::request(context, who, request.clone(), confirmation).await?;
-        if is_new {
-            return Ok(id);
-        }
-        let old = context.store.deploy(id).await?;
-        if !old.is_over && old.state_by_now() != DeployState::Expired {
-            let is_waiting = matches!(old.state, DeployState::NeedsConsent | DeployState::NeedsApproval);
-            ensure!(
-                is_waiting && old.approvers.is_empty() && old.plan.is_untouched(),
-                "deploy {id} is the same request, is under way, and may be of older code. \
-                 Carry on with `cdkfleet deploy resume {id}`, or end it with `cdkfleet deploy reject {id}`"
-            );
-            context.store.reject(who, id, "The same request was made again.").await?;
-            eprintln!("This replaces deploy {id}, which nobody had approved.");
-        }
-        deploy::advance(context, id).await?;
+    let Requested { id, replaced } = deploy::request(context, who, request, confirmation, Repetition::Replaces).await?;
+    if let Some(replaced) = replaced {
+        eprintln!("This replaces deploy {replaced}, which had not started.");
     }
+    Ok(id)
 }
 
 /// The token in CDKFLEET_TOKEN, or else this login. Whoever can reach the database could make themselves an admin.
@@ -199,9 +187,15 @@ async fn drive(context: &Arc<Context>, who: &Identity, id: i64, mut yes: bool) -
             all.iter().skip(shown).for_each(|it| eprintln!("{} {}", it.at.format("%H:%M:%S"), printable(&it.event)));
             shown = all.len();
         }
-        outcome
-            .transpose()
-            .with_context(|| format!("the deploy is not over; `cdkfleet deploy resume {id}` carries on"))?;
+        match outcome.transpose() {
+            Err(error) if error.is::<Untidy>() => eprintln!(
+                "warning: {}. A server tries again by itself, and so does `cdkfleet deploy resume {id}`",
+                printable(&error.to_string())
+            ),
+            outcome => {
+                outcome.with_context(|| format!("the deploy is not over; `cdkfleet deploy resume {id}` carries on"))?;
+            }
+        }
         let deploy = store.deploy(id).await?;
         plan_text::print(&deploy)?;
         let is_own_call = deploy.state == DeployState::NeedsApproval && deploy.approvals_needed == 0;

@@ -13,9 +13,9 @@ use crate::store::deploys::{Deploy, DeployState};
 pub fn print(deploy: &Deploy) -> Result<()> {
     let (plan, id) = (&deploy.plan, deploy.id);
     let mut lines = vec![format!("{id}: {} ({})", deploy.title(), deploy.state_by_now())];
-    lines.extend(
-        plan.digest.iter().map(|it| format!("snapshot {it}, commit {}", plan.commit.as_deref().unwrap_or("unknown"))),
-    );
+    if let (Some(digest), Some(origin)) = (&plan.digest, plan.origin()) {
+        lines.push(format!("snapshot {digest}, {origin}"));
+    }
     lines.extend(plan.steps.iter().flat_map(describe));
     lines.push(String::new());
     lines.extend(plan.ruling.refusals.iter().map(|it| format!("REFUSED ({}): {}", it.reason, it.message)));
@@ -44,36 +44,34 @@ pub fn print(deploy: &Deploy) -> Result<()> {
 }
 
 fn describe(step: &Step) -> Vec<String> {
-    let value = |it: &Option<Value>| it.as_ref().map_or("nothing".to_owned(), Value::to_string);
+    let value = |value: &Option<Value>| value.as_ref().map_or("nothing".to_owned(), Value::to_string);
     let novelty = if step.deployed.is_none() { ", new" } else { "" };
     let mut lines =
         vec![String::new(), format!("{} in {}/{} ({}{novelty})", step.name, step.account, step.region, step.state)];
-    lines.extend(step.failure.iter().map(|it| format!("  FAILED: {it}")));
+    lines.extend(step.failure.iter().map(|cause| format!("  FAILED: {cause}")));
+    lines.extend(step.left_behind.iter().map(|resource| format!("  NOT DELETED: {resource}")));
+    lines.extend(step.is_deletion.then(|| "  deletes the stack".to_owned()));
     lines.extend(step.protects.then(|| "  turns on termination protection".to_owned()));
-    for it in step.changes() {
-        lines.push(format!(
-            "  {} {} ({}){}",
-            it.action,
-            it.path,
-            it.kind,
-            if it.may_replace() { ", REPLACEMENT" } else { "" }
-        ));
+    lines.extend(step.removed_tags.iter().map(|key| format!("  removes the tag {key}")));
+    if step.change_set.is_none() {
+        lines.extend(step.additions.iter().map(|resource| format!("  Add {resource}")));
     }
+    for change in step.changes() {
+        let replacement = if change.may_replace() { ", REPLACEMENT" } else { "" };
+        lines.push(format!("  {} {} ({}){replacement}", change.action, change.path, change.kind));
+    }
+    let remark = if step.unapplied().is_empty() { "" } else { "NOT APPLIED: " };
     for difference in &step.differences {
-        lines.push(format!(
-            "  {}: {} -> {}",
-            difference.place(),
-            value(&difference.actual),
-            value(&difference.expected)
-        ));
+        let place = difference.place();
+        lines.push(format!("  {remark}{place}: {} -> {}", value(&difference.actual), value(&difference.expected)));
         lines.extend(difference.lookup.iter().map(|key| format!("    the new value was looked up as {key}")));
     }
-    lines.extend(
-        step.losses
-            .iter()
-            .map(|it| format!("  {} {} ({})", if it.is_retained { "retained:" } else { "DELETED:" }, it.path, it.kind)),
-    );
-    lines.extend(step.broadening.iter().map(|it| format!("  broadens access: {it}")));
-    lines.extend(step.consumers.iter().map(|it| format!("  read by {it}")));
+    for loss in &step.losses {
+        let fate = if loss.is_retained { "retained" } else { "DELETED" };
+        let doubt = if loss.is_uncertain { ", if its changed condition is false" } else { "" };
+        lines.push(format!("  {fate}: {} ({}){doubt}", loss.path, loss.kind));
+    }
+    lines.extend(step.broadening.iter().map(|access| format!("  broadens access: {access}")));
+    lines.extend(step.consumers.iter().map(|consumer| format!("  read by {consumer}")));
     lines
 }

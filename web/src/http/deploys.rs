@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::access::Caller;
 use super::error::{Error, Result};
+use crate::jobs::deploy::{Repetition, Requested};
 use crate::jobs::{Context, deploy};
 use crate::store::deploys::{Deploy, Remedy, Request};
 use crate::store::paging::Params;
@@ -33,6 +34,8 @@ pub const DECISION: [(&str, &str); 3] = [
 pub struct DeployDetail {
     #[serde(flatten)]
     pub deploy: Deploy,
+    /// Whether it is waiting, and a later scan has found other code than it ships.
+    pub is_of_older_code: bool,
     /// Oldest first.
     pub events: Vec<Event>,
 }
@@ -48,6 +51,7 @@ pub async fn detail(State(store): State<Store>, Path(id): Path<String>) -> Resul
         other => other.into(),
     })?;
     Ok(Json(DeployDetail {
+        is_of_older_code: deploy.is_waiting() && deploy::is_of_older_code(&store, &deploy).await?,
         events: store.all(&lists::DEPLOY_EVENTS, &Params::of(&[("deploy", &deploy.id.to_string())])).await?,
         deploy,
     }))
@@ -67,7 +71,12 @@ pub async fn request(State(context): State<Arc<Context>>, caller: Caller, params
         is_dry_run,
         is_by_admin: false,
     };
-    let (id, _) = deploy::request(&context, &caller.identity, request, params.get("confirm")).await?;
+    let confirmation = params.get("confirm");
+    let Requested { id, replaced } =
+        deploy::request(&context, &caller.identity, request, confirmation, Repetition::JoinsIfCurrent).await?;
+    if replaced.is_some() {
+        context.store.queue_deploys(replaced).await?;
+    }
     queued(&context.store, id).await
 }
 

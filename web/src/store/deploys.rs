@@ -13,6 +13,8 @@ use super::paging::Params;
 use super::users::refuse_unless;
 use super::{ChangeError, Identity, Role, Store, audit_log, json, lists};
 
+pub const NOT_APPROVED_IN_TIME: &str = "It was not approved in time.";
+
 word_enum!(Remedy { Deploy = "deploy", Revert = "revert", Retire = "retire" });
 
 word_enum!(DeployState {
@@ -57,7 +59,7 @@ pub struct Deploy {
     pub basis: Option<String>,
     /// With 0, the requester's own confirmation is enough.
     pub approvals_needed: u32,
-    /// Those who approved this basis and still may.
+    /// While it is open, those who approved this basis and still may. Once it is over, all who ever approved it.
     pub approvers: Vec<String>,
     /// The keys of the concerns that have been consented to.
     pub consented: Vec<String>,
@@ -72,6 +74,26 @@ impl Deploy {
         self.plan.ruling.concerns.iter().any(|it| !self.consented.contains(&it.key))
     }
 
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.state, DeployState::NeedsConsent | DeployState::NeedsApproval)
+    }
+
+    /// Whether it was requested on the command line without a token, so that only a Unix login stands for the requester.
+    pub fn is_by_login(&self) -> bool {
+        self.requester.starts_with("cli:")
+    }
+
+    /// How many approvals it takes for `others` of them to be certain not to come from the requester.
+    pub fn approvals_for(&self, others: u32) -> u32 {
+        let could_be_any_user = self.person.is_none() || self.is_by_login();
+        if others > 0 && could_be_any_user { others + 1 } else { others }
+    }
+
+    /// The name of the change set of the step with this index. Two databases may share an account, so the id is not enough.
+    pub fn change_set_name(&self, index: usize) -> String {
+        format!("cdkfleet-{}-{}-{index}", self.id, self.created_at.timestamp_micros())
+    }
+
     pub fn is_approved(&self, needed: u32) -> bool {
         // A login or a token with no user could be the requester, so it counts only where the requester would.
         let others = self.approvers.iter().filter(|it| self.person.as_ref() != Some(it) && !it.contains(':')).count();
@@ -80,8 +102,7 @@ impl Deploy {
 
     /// A plan that waits past its time has expired, also before anything has recorded that.
     pub fn state_by_now(&self) -> DeployState {
-        let is_waiting = matches!(self.state, DeployState::NeedsConsent | DeployState::NeedsApproval);
-        if is_waiting && self.expires_at < Utc::now() { DeployState::Expired } else { self.state }
+        if self.is_waiting() && self.expires_at < Utc::now() { DeployState::Expired } else { self.state }
     }
 
     pub fn title(&self) -> String {
@@ -165,10 +186,11 @@ impl Store {
         Ok(saved)
     }
 
-    pub async fn note_stack_event(&self, deploy: i64, aws_id: &str, text: &str) -> sqlx::Result<()> {
+    /// An event with an id that the deploy already has is dropped.
+    pub async fn note_event(&self, deploy: i64, event_id: &str, text: &str) -> sqlx::Result<()> {
         let insert =
             sqlx::query("INSERT INTO deploy_events (deploy, aws_id, event) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        insert.bind(deploy).bind(aws_id).bind(json::storable(text)).execute(&self.pool).await.map(drop)
+        insert.bind(deploy).bind(event_id).bind(json::storable(text)).execute(&self.pool).await.map(drop)
     }
 
     pub async fn consent(&self, who: &Identity, id: i64, keys: &[String]) -> Result<(), ChangeError> {
@@ -190,7 +212,7 @@ impl Store {
         }
         deploy.consented.extend_from_slice(keys);
         if !deploy.lacks_consent() {
-            set_state(&mut transaction, id, DeployState::Planning, None).await?;
+            set_state(&mut transaction, id, DeployState::Planning).await?;
         }
         Ok(transaction.commit().await?)
     }
@@ -228,7 +250,7 @@ impl Store {
             deploy.approvers.push(person);
         }
         if deploy.is_approved(deploy.approvals_needed) {
-            set_state(&mut transaction, id, DeployState::Running, None).await?;
+            set_state(&mut transaction, id, DeployState::Running).await?;
         }
         Ok(transaction.commit().await?)
     }
@@ -236,15 +258,49 @@ impl Store {
     pub async fn reject(&self, who: &Identity, id: i64, comment: &str) -> Result<(), ChangeError> {
         let (mut transaction, deploy) = self.lock_deploy(id).await?;
         refuse_unless(!deploy.is_over, format!("deploy {id} is {}, and cannot be rejected", deploy.state))?;
-        let (state, outcome) = if deploy.state == DeployState::Running {
+        let (state, cause) = if deploy.state == DeployState::Running {
             refuse_unless(who.role == Role::Admin, format!("deploy {id} is running, so only an admin can end it"))?;
             (DeployState::Failed, format!("Abandoned by {}. An operation that had started goes on in AWS.", who.actor))
         } else {
             (DeployState::Rejected, format!("Rejected by {}.", who.actor))
         };
-        set_state(&mut transaction, id, state, Some(&json::storable(format!("{outcome} {comment}").trim()))).await?;
+        end(&mut transaction, deploy, state, &format!("{cause} {comment}")).await?;
         log(&mut transaction, id, &who.actor, "reject", comment).await?;
         Ok(transaction.commit().await?)
+    }
+
+    /// Ends an open deploy so that its request can be planned again, unless someone has already relied on it.
+    pub async fn withdraw_deploy(&self, who: &Identity, id: i64) -> Result<(), ChangeError> {
+        let (mut transaction, deploy) = self.lock_deploy(id).await?;
+        if deploy.is_over {
+            return Ok(());
+        }
+        if deploy.state_by_now() == DeployState::Expired {
+            end(&mut transaction, deploy, DeployState::Expired, NOT_APPROVED_IN_TIME).await?;
+            log(&mut transaction, id, "cdkfleet", "expired", NOT_APPROVED_IN_TIME).await?;
+            return Ok(transaction.commit().await?);
+        }
+        refuse_unless(
+            deploy.state != DeployState::Running && deploy.approvers.is_empty() && deploy.plan.is_untouched(),
+            format!(
+                "deploy {id} is the same request, is under way, and may be of older code. \
+                 Carry on with `cdkfleet deploy resume {id}`, or end it with `cdkfleet deploy reject {id}`"
+            ),
+        )?;
+        let comment = "The same request was made again.";
+        end(&mut transaction, deploy, DeployState::Rejected, &format!("Rejected by {}. {comment}", who.actor)).await?;
+        log(&mut transaction, id, &who.actor, "reject", comment).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// The deploys that are open or have yet to remove their change sets, oldest first.
+    pub async fn untidied_deploys(&self) -> Result<Vec<Deploy>, ChangeError> {
+        let query = sqlx::query_scalar("SELECT id FROM deploys WHERE NOT is_tidied ORDER BY id");
+        let mut deploys = Vec::new();
+        for id in query.fetch_all(&self.pool).await? {
+            deploys.push(self.deploy(id).await?);
+        }
+        Ok(deploys)
     }
 
     /// Who froze deploys and why, if someone has.
@@ -283,16 +339,20 @@ impl Store {
     }
 }
 
-async fn set_state(
-    connection: &mut PgConnection,
-    id: i64,
-    state: DeployState,
-    outcome: Option<&str>,
-) -> sqlx::Result<()> {
-    sqlx::query("UPDATE deploys SET state = $2, outcome = $3 WHERE id = $1")
-        .bind(id)
+async fn set_state(connection: &mut PgConnection, id: i64, state: DeployState) -> sqlx::Result<()> {
+    let update = sqlx::query("UPDATE deploys SET state = $2 WHERE id = $1");
+    update.bind(id).bind(state.word()).execute(connection).await.map(drop)
+}
+
+/// The outcome gives `cause`, and then what the deploy had changed by now.
+async fn end(connection: &mut PgConnection, mut deploy: Deploy, state: DeployState, cause: &str) -> sqlx::Result<()> {
+    deploy.plan.skip_the_rest();
+    let outcome = format!("{}. {}", cause.trim_end_matches([' ', '.']), deploy.plan.summary());
+    sqlx::query("UPDATE deploys SET state = $2, outcome = $3, plan = $4::jsonb WHERE id = $1")
+        .bind(deploy.id)
         .bind(state.word())
-        .bind(outcome)
+        .bind(json::storable(&outcome))
+        .bind(json::encode(&deploy.plan)?)
         .execute(connection)
         .await
         .map(drop)

@@ -194,7 +194,10 @@ impl Ruling {
         };
         self.weigh_findings(verdict.findings.iter().filter(|it| is_own(&it.repo, &it.assembly, it.stack.as_ref())));
         let cell = verdict.cells.iter().find(|it| is_own(&it.repo, &it.assembly, Some(&it.stack)));
-        let cell = self.weigh_cell(cell, name)?;
+        let cell = match cell {
+            Some(cell) if cell.is_compared && cell.has_failed_creation() => cell,
+            other => self.weigh_cell(other, name)?,
+        };
 
         let environment = environments.iter().find(|it| (&*it.account, &*it.region) == (account, region))?;
         if let Some((needed, qualifier)) = &stack.declared().bootstrap {
@@ -332,6 +335,13 @@ impl Cargo {
     /// The word in the name of the bootstrap role that publishes it.
     pub(crate) fn purpose(&self) -> &'static str {
         if matches!(self, Self::Image(_) | Self::ImageCommand) { "image-publishing" } else { "file-publishing" }
+    }
+}
+
+impl Cell {
+    /// Such a stack cannot be updated. It has to be deleted before it can be created again.
+    pub fn has_failed_creation(&self) -> bool {
+        matches!(self.status.as_deref(), Some("ROLLBACK_COMPLETE" | "ROLLBACK_FAILED"))
     }
 }
 

@@ -4,20 +4,48 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Concern, Loss, Ruling, holds_data};
-use crate::findings::fingerprint;
+use crate::findings::{fingerprint, some_of};
 use crate::live::{Difference, End};
 use crate::{Placement, word_enum};
+
+const WILL_BE_DELETED: &str = "will be deleted";
+const MAY_BE_DELETED: &str = "may be deleted, because its condition changes";
 
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Plan {
     /// The SHA-256 of the frozen assembly. Reverting and retiring use none.
     pub digest: Option<String>,
+    /// Set only if what ships is that commit's.
     pub commit: Option<String>,
+    /// Set if what ships is in no commit.
+    #[serde(default)]
+    pub working_copy: Option<WorkingCopy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(ignore)]
+    pub code_version: Option<CodeVersion>,
     pub source: PlanSource,
     #[serde(flatten)]
     pub ruling: Ruling,
     /// In the order in which they run.
     pub steps: Vec<Step>,
+}
+
+/// The files of a directory, as they were when the plan was made.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct WorkingCopy {
+    /// The commit that they differ from. Null if they are not known to come from any.
+    pub based_on: Option<String>,
+    /// The files that are not as that commit has them.
+    pub uncommitted: Vec<String>,
+}
+
+/// Hashes that show whether the code has moved on since a plan was made.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CodeVersion {
+    /// Of what the latest scan recorded.
+    pub scanned: String,
+    /// Of the files of a repository that is configured by `path`.
+    pub on_disk: Option<String>,
 }
 
 /// The assembly that was frozen, and where its agnostic stacks go.
@@ -32,7 +60,7 @@ pub struct PlanSource {
 
 word_enum!(StepState {
     Planned = "planned",
-    /// Its change set can be made only once the stacks that it reads from are deployed.
+    /// Its change set can be made only once an earlier step has run.
     Deferred = "deferred",
     Ready = "ready",
     Unchanged = "unchanged",
@@ -42,6 +70,15 @@ word_enum!(StepState {
     Failed = "failed",
     Skipped = "skipped",
 });
+
+word_enum!(
+    /// What a step has to remove from AWS unless its change set is executed.
+    CleanUp {
+        Nothing = "nothing",
+        ChangeSet = "change-set",
+        ChangeSetAndEmptyStack = "change-set-and-empty-stack",
+    }
+);
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Step {
@@ -67,6 +104,25 @@ pub struct Step {
     pub is_covered: bool,
     /// The root cause of its failure.
     pub failure: Option<String>,
+    /// Whether it deletes the stack.
+    #[serde(default)]
+    pub is_deletion: bool,
+    /// The resources of a new stack that has no change set yet.
+    #[serde(default)]
+    pub additions: Vec<String>,
+    /// The keys of the stack's tags that the app does not set, and that the change set removes.
+    #[serde(default)]
+    pub removed_tags: Vec<String>,
+    /// What the update could not delete. It still exists, outside the stack.
+    #[serde(default)]
+    pub left_behind: Vec<String>,
+    /// A recorded step that does not say may have made both.
+    #[serde(default = "everything")]
+    pub clean_up: CleanUp,
+}
+
+fn everything() -> CleanUp {
+    CleanUp::ChangeSetAndEmptyStack
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -108,22 +164,36 @@ impl Plan {
         self.steps.iter().all(|it| !matches!(it.state, StepState::Executing | StepState::Done | StepState::Failed))
     }
 
+    /// Says where the code comes from, for a plan that ships some.
+    pub fn origin(&self) -> Option<String> {
+        self.digest.as_ref()?;
+        Some(match (&self.working_copy, &self.commit) {
+            (Some(WorkingCopy { based_on: Some(commit), uncommitted }), _) => {
+                format!("uncommitted changes to {}, on top of commit {commit}", some_of(uncommitted, ", "))
+            }
+            (_, Some(commit)) => format!("commit {commit}"),
+            (_, None) => "files that are in no commit".to_owned(),
+        })
+    }
+
     /// Asks for a confirmation of its own for each resource with data that may be deleted.
     pub fn raise_data_loss(&mut self) {
         for step in &self.steps {
-            let removed =
-                step.losses.iter().filter(|it| !it.is_retained).map(|it| (&it.path, &it.kind, "will be deleted"));
-            let changes = step
-                .changes()
-                .iter()
-                .filter(|it| !it.is_retained)
-                .filter_map(|it| Some((&it.path, &it.kind, it.fate()?)));
-            for (path, kind, fate) in removed.chain(changes).filter(|(_, kind, _)| holds_data(kind)) {
-                let message = format!(
-                    "{path} ({kind}) of {} in {}/{} {fate}, with its data",
-                    step.name, step.account, step.region
-                );
-                self.ruling.raise(Concern::new(message, true));
+            let concern = |path: &str, kind: &str, fate: &str| {
+                let place = format!("{} in {}/{}", step.name, step.account, step.region);
+                Concern::new(format!("{path} ({kind}) of {place} {fate}, with its data"), true)
+            };
+            for loss in step.losses.iter().filter(|loss| !loss.is_retained && holds_data(&loss.kind)) {
+                let fate = if loss.is_uncertain { MAY_BE_DELETED } else { WILL_BE_DELETED };
+                self.ruling.raise(concern(&loss.path, &loss.kind, fate));
+            }
+            for change in step.changes().iter().filter(|change| !change.is_retained && holds_data(&change.kind)) {
+                let Some(fate) = change.fate() else { continue };
+                if fate == WILL_BE_DELETED {
+                    let settled = concern(&change.path, &change.kind, MAY_BE_DELETED);
+                    self.ruling.concerns.retain(|raised| raised.key != settled.key);
+                }
+                self.ruling.raise(concern(&change.path, &change.kind, fate));
             }
         }
     }
@@ -131,26 +201,33 @@ impl Plan {
 
 impl Step {
     pub fn new(stack: &str, (account, region, name): (&str, &str, &str)) -> Self {
-        let (after, deployed, differences, losses, broadening, consumers, change_set, protects, is_covered, failure) =
-            Default::default();
-        let [stack, name, account, region] = [stack, name, account, region].map(str::to_owned);
         Self {
-            stack,
-            name,
-            account,
-            region,
+            stack: stack.to_owned(),
+            name: name.to_owned(),
+            account: account.to_owned(),
+            region: region.to_owned(),
             state: StepState::Planned,
-            after,
-            deployed,
-            differences,
-            losses,
-            broadening,
-            consumers,
-            change_set,
-            protects,
-            is_covered,
-            failure,
+            after: Vec::new(),
+            deployed: None,
+            differences: Vec::new(),
+            losses: Vec::new(),
+            broadening: Vec::new(),
+            consumers: Vec::new(),
+            change_set: None,
+            protects: false,
+            is_covered: false,
+            failure: None,
+            is_deletion: false,
+            additions: Vec::new(),
+            removed_tags: Vec::new(),
+            left_behind: Vec::new(),
+            clean_up: CleanUp::Nothing,
         }
+    }
+
+    /// The account, the region and CloudFormation's name.
+    pub fn place(&self) -> (&str, &str, &str) {
+        (&self.account, &self.region, &self.name)
     }
 
     pub fn changes(&self) -> &[Change] {
@@ -168,7 +245,7 @@ impl Step {
         let is_approved = |it: &Change| {
             self.deployed.is_none() || it.kind == "AWS::CDK::Metadata" || (is_shown(it) && !it.may_replace())
         };
-        self.changes().iter().all(is_approved)
+        self.removed_tags.is_empty() && self.changes().iter().all(is_approved)
     }
 
     pub fn is_over(&self) -> bool {
@@ -184,7 +261,7 @@ impl Change {
 
     fn fate(&self) -> Option<&'static str> {
         match (&*self.action, self.replacement.as_deref()) {
-            ("Remove", _) => Some("will be deleted"),
+            ("Remove", _) => Some(WILL_BE_DELETED),
             (_, Some("True")) => Some("will be replaced"),
             (_, Some("Conditional")) => Some("may be replaced"),
             _ => None,

@@ -4,6 +4,7 @@ mod credentials;
 mod export;
 mod mirror;
 mod remote;
+mod status;
 mod tracking;
 mod url;
 
@@ -11,4 +12,5 @@ pub use self::url::{GitUrl, without_secrets};
 pub use credentials::{Credential, Credentials, is_safe_for_secrets};
 pub use mirror::Mirror;
 pub use remote::{Head, Remote, Revision, Tip};
+pub use status::uncommitted_files;
 pub use tracking::{has_own_time, head_of, source_link_of};

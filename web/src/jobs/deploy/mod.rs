@@ -1,29 +1,36 @@
 //! Takes a deploy as far as it can go without a person. Every step is saved, so any process can carry on from any point.
 
 mod execute;
+mod finish;
 mod images;
+mod live;
 mod planning;
 mod preview;
 mod publish;
 mod remedies;
+mod request;
 mod snapshot;
+mod steps;
+mod tidy;
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use cdkfleet_audit::deploy::{Parcel, Policy, Shipment, Step, StepState};
-use cdkfleet_aws::{Aws, Stacks};
+use cdkfleet_aws::{Aws, Current, Stacks};
 use chrono::Utc;
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use serde::{Deserialize, Serialize};
 
+pub use self::request::{Repetition, Requested, is_of_older_code, request};
 use self::snapshot::Thawed;
+pub use self::tidy::Untidy;
 use super::Context;
 use super::worker::Shift;
-use crate::store::deploys::{Deploy, DeployState, Remedy, Request};
-use crate::store::{ChangeError, Identity, Role};
-
-pub const NOTHING_CHANGED: &str = "Nothing was changed.";
+use crate::store::ChangeError;
+use crate::store::deploys::{Deploy, DeployState, NOT_APPROVED_IN_TIME};
+use crate::store::paging::ListError;
+use crate::store::queue::Lock;
 
 #[derive(Serialize, Deserialize)]
 pub struct Advance {
@@ -38,59 +45,46 @@ impl TaskHandler for Advance {
     }
 }
 
-/// Records a request, and says whether it is new. For retiring, `confirmation` must be the stack's name, typed.
-pub async fn request(
-    context: &Context,
-    who: &Identity,
-    mut request: Request,
-    confirmation: &str,
-) -> Result<(i64, bool)> {
-    let refused = |reason: &str| ChangeError::Refused(reason.to_owned());
-    request.stacks.retain(|it| !it.trim().is_empty());
-    request.is_by_admin = who.role == Role::Admin;
-    ensure!(!request.stacks.is_empty(), refused("name at least one stack; `**` stands for all"));
-    if request.remedy == Remedy::Retire {
-        let name = remedies::place_of(&request)
-            .filter(|_| request.stacks.len() == 1)
-            .ok_or(refused("name one stack, as ACCOUNT/REGION/NAME"))?
-            .2;
-        ensure!(request.is_dry_run || confirmation.trim() == name, refused("to retire a stack, type its name exactly"));
-    }
-    Ok(context.store.request_deploy(who, &request, context.config.deploy.expire_after).await?)
-}
-
 /// An error means that it should be called again. What goes wrong with the deploy itself is recorded on it.
 pub async fn advance(context: &Arc<Context>, id: i64) -> Result<()> {
-    let _lock = context.store.lock(&format!("aws:deploy {id}")).await?;
+    let _lock = lock_deploy(context, id).await?;
     loop {
-        let deploy = context.store.deploy(id).await?;
-        let mut run = Run { context, aws: Aws::new(&context.config.aws), found: deploy.state, deploy, thawed: None };
+        let mut run = Run::new(context, context.store.deploy(id).await?);
         let outcome = match run.found {
             _ if run.deploy.is_tidied => return Ok(()),
             _ if run.deploy.is_over => return run.tidy().await,
             DeployState::Planning => run.plan().await,
             DeployState::Running => run.execute().await,
             _ if run.deploy.state_by_now() == DeployState::Expired => {
-                run.end(DeployState::Expired, "It was not approved in time.").await
+                run.end(DeployState::Expired, NOT_APPROVED_IN_TIME).await
             }
             _ => return Ok(()),
         };
+        // An operation that AWS may be running is followed again, however often that fails.
+        let is_executing = run.deploy.plan.steps.iter().any(|step| step.state == StepState::Executing);
         match outcome {
             Err(error) if error.is::<Overtaken>() => {}
-            // An operation that AWS may be running is followed again, however often that fails.
-            Err(error)
-                if error.is::<sqlx::Error>()
-                    || run.deploy.plan.steps.iter().any(|it| it.state == StepState::Executing) =>
-            {
-                return Err(error);
+            Err(error) if is_executing || is_database_error(&error) => return Err(error),
+            Err(error) => {
+                let ended = run.end(DeployState::Failed, &format!("{error:#}.")).await;
+                ended.or_else(|error| error.downcast::<Overtaken>().map(drop))?;
             }
-            Err(error) => run
-                .end(DeployState::Failed, &format!("{error:#}."))
-                .await
-                .or_else(|it| it.downcast::<Overtaken>().map(drop))?,
             Ok(()) => {}
         }
     }
+}
+
+async fn lock_deploy(context: &Context, id: i64) -> sqlx::Result<Lock> {
+    context.store.lock(&format!("aws:deploy {id}")).await
+}
+
+/// Such an error says nothing about the deploy. The store's own errors hide the `sqlx::Error` that they wrap.
+fn is_database_error(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        cause.is::<sqlx::Error>()
+            || matches!(cause.downcast_ref(), Some(ListError::Database(_)))
+            || matches!(cause.downcast_ref(), Some(ChangeError::Database(_)))
+    })
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -107,7 +101,11 @@ struct Run<'a> {
     thawed: Option<Arc<(Thawed, Shipment)>>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(context: &'a Arc<Context>, deploy: Deploy) -> Self {
+        Self { context, aws: Aws::new(&context.config.aws), found: deploy.state, deploy, thawed: None }
+    }
+
     /// With an empty action, nothing is logged.
     async fn save(&mut self, action: &str, detail: &str) -> Result<()> {
         ensure!(self.context.store.save_deploy(&self.deploy, self.found, (action, detail)).await?, Overtaken);
@@ -116,14 +114,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn end(&mut self, state: DeployState, outcome: &str) -> Result<()> {
-        let (is_untouched, steps) = (self.deploy.plan.is_untouched(), &mut self.deploy.plan.steps);
-        steps
-            .iter_mut()
-            .filter(|it| !it.is_over() && state != DeployState::Previewed)
-            .for_each(|it| it.state = StepState::Skipped);
-        let outcome = if is_untouched { format!("{outcome} {NOTHING_CHANGED}") } else { outcome.to_owned() };
-        (self.deploy.state, self.deploy.outcome) = (state, Some(outcome.clone()));
+    /// The outcome gives `cause`, and then what was changed and what was not.
+    async fn end(&mut self, state: DeployState, cause: &str) -> Result<()> {
+        if state != DeployState::Previewed {
+            self.deploy.plan.skip_the_rest();
+        }
+        let outcome = format!("{cause} {}", self.deploy.plan.summary());
+        self.deploy.state = state;
+        self.deploy.outcome = Some(outcome.clone());
         self.save(state.word(), &outcome).await
     }
 
@@ -138,21 +136,26 @@ impl Run<'_> {
         self.save(self.deploy.state.word(), &self.deploy.basis.clone().unwrap_or_default()).await
     }
 
-    /// The most that any account of the plan asks for.
+    /// Enough for the account of the plan that asks for the most.
     fn approvals_needed(&self) -> u32 {
         let policies = self.context.config.policies();
-        self.deploy
-            .plan
-            .steps
-            .iter()
-            .map(|it| Policy::of(&policies, &it.account, &it.region).map_or(1, |it| it.approvals))
-            .max()
-            .unwrap_or(1)
+        let asked_for =
+            |step: &Step| Policy::of(&policies, &step.account, &step.region).map_or(1, |policy| policy.approvals);
+        self.deploy.approvals_for(self.deploy.plan.steps.iter().map(asked_for).max().unwrap_or(1))
     }
 
-    /// Names a step's change set, and marks its operation. Two databases may share an account, and so an id is not enough.
-    fn token(&self, at: usize) -> String {
-        format!("cdkfleet-{}-{}-{at}", self.deploy.id, self.deploy.created_at.timestamp_micros())
+    async fn lock_stack(&self, step: &Step) -> sqlx::Result<Lock> {
+        self.context.store.lock(&format!("aws:{}/{}/{}", step.account, step.region, step.name)).await
+    }
+
+    /// The role to give CloudFormation if the stack has none stored. The deploy role itself can change no resource.
+    fn missing_role(&self, step: &Step, current: Option<&Current>) -> Result<Option<String>> {
+        if current.is_some_and(|current| current.has_role) {
+            return Ok(None);
+        }
+        let parcel = self.thawed.as_ref().and_then(|snapshot| parcel_of(&snapshot.1, step));
+        let default = self.context.config.account(&step.account)?.policy().bootstrap_role("cfn-exec", &step.region);
+        Ok(Some(parcel.and_then(|parcel| parcel.execution_role.clone()).unwrap_or(default)))
     }
 
     /// CloudFormation under the stack's deploy role. A stack that has no manifest is reached through the bootstrap's.
@@ -162,32 +165,26 @@ impl Run<'_> {
         let session = parcel.map(|parcel| &parcel.deploy_session);
         Ok(self.aws.stacks(self.context.config.account(&step.account)?, &step.region, role, session).await?)
     }
-
-    /// Removes the change sets that were never executed, and the empty stacks that they made.
-    async fn tidy(&mut self) -> Result<()> {
-        let may_have_some = self.deploy.request.remedy != Remedy::Retire
-            && ![DeployState::Previewed, DeployState::Refused].contains(&self.found);
-        let steps = self.deploy.plan.steps.clone().into_iter().enumerate();
-        for (at, step) in steps.filter(|(_, it)| may_have_some && it.state != StepState::Done) {
-            // Without the snapshot, the bootstrap's role will usually do.
-            let _ = self.thaw().await;
-            let discarded = async { anyhow::Ok(self.stacks(&step).await?.discard(&step.name, &self.token(at)).await?) };
-            if let Err(error) = discarded.await {
-                self.save(
-                    "tidy",
-                    &format!("the change set {} of {} may be left: {error:#}", self.token(at), step.name),
-                )
-                .await?;
-            }
-        }
-        self.deploy.is_tidied = true;
-        self.save("", "").await
-    }
 }
 
 fn parcel_of<'a>(shipment: &'a Shipment, step: &Step) -> Option<&'a Parcel> {
-    shipment
-        .parcels
-        .iter()
-        .find(|it| it.stack.id == step.stack && it.place() == (&step.account, &step.region, &step.name))
+    shipment.parcels.iter().find(|parcel| parcel.stack.id == step.stack && parcel.place() == step.place())
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::anyhow;
+
+    use super::*;
+
+    #[test]
+    fn a_database_error_is_recognized_however_it_is_wrapped() {
+        let timeout = || sqlx::Error::PoolTimedOut;
+        for error in [anyhow!(timeout()), anyhow!(ListError::from(timeout())), anyhow!(ChangeError::from(timeout()))] {
+            assert!(is_database_error(&error), "{error:?}");
+            assert!(is_database_error(&error.context("while planning")));
+        }
+        assert!(!is_database_error(&anyhow!(ListError::BadParameter("no".to_owned()))));
+        assert!(!is_database_error(&anyhow!(ChangeError::Refused("no".to_owned()))));
+    }
 }

@@ -1,8 +1,8 @@
 //! Makes the change sets that people will approve.
 
-use anyhow::{Context as _, Result, ensure};
-use cdkfleet_audit::deploy::{Step, StepState};
-use cdkfleet_aws::{Made, Stacks, Wanted};
+use anyhow::{Context as _, Result, bail, ensure};
+use cdkfleet_audit::deploy::{CleanUp, Concern, Step, StepState};
+use cdkfleet_aws::{Current, Made, Stacks, Wanted};
 
 use super::publish::Publish;
 use super::{Run, parcel_of};
@@ -11,19 +11,18 @@ use crate::store::deploys::DeployState;
 impl Run<'_> {
     pub(super) async fn preview(&mut self) -> Result<()> {
         // Even a template is not uploaded until what the gate asked about has been consented to.
-        if self
-            .deploy
-            .plan
-            .ruling
-            .concerns
-            .iter()
-            .any(|it| !it.is_data_loss && !self.deploy.consented.contains(&it.key))
-        {
+        let holds_back = |concern: &Concern| !concern.is_data_loss && !self.deploy.consented.contains(&concern.key);
+        if self.deploy.plan.ruling.concerns.iter().any(holds_back) {
             return self.wait_for_people().await;
         }
-        self.thaw().await?;
-        for at in 0..self.deploy.plan.steps.len() {
-            if self.deploy.plan.steps[at].state == StepState::Planned && !self.make_change_set(at).await? {
+        self.open_snapshot().await?;
+        for (index, step) in self.deploy.plan.steps.clone().iter().enumerate() {
+            if step.state != StepState::Planned {
+                continue;
+            }
+            // Another deploy's clean-up must not delete the empty stack from under the new change set.
+            let _lock = if step.deployed.is_none() { Some(self.lock_stack(step).await?) } else { None };
+            if !self.make_change_set(index).await? {
                 return self.wait_for_people().await;
             }
         }
@@ -34,44 +33,67 @@ impl Run<'_> {
     }
 
     /// Returns false if it needs consent first.
-    pub(super) async fn make_change_set(&mut self, at: usize) -> Result<bool> {
-        let (step, thawed) = (self.deploy.plan.steps[at].clone(), self.thawed.clone());
+    pub(super) async fn make_change_set(&mut self, index: usize) -> Result<bool> {
+        let step = self.deploy.plan.steps[index].clone();
+        let snapshot = self.thawed.clone();
         let stacks = self.stacks(&step).await?;
-        let (is_protected, mut protects) = (require_unchanged(&stacks, &step).await?, false);
-        let wanted = match &thawed {
-            Some(thawed) => {
-                let parcel = parcel_of(&thawed.1, &step).context("the snapshot no longer has the stack")?;
+        let current = require_unchanged(&stacks, &step).await?;
+        let mut protects = false;
+        let mut removed_tags = Vec::new();
+        let wanted = match &snapshot {
+            Some(snapshot) => {
+                let parcel = parcel_of(&snapshot.1, &step).context("the snapshot no longer has the stack")?;
                 if !self.publish(parcel, Publish::Templates).await? {
                     return Ok(false);
                 }
-                protects = parcel.termination_protection && !is_protected;
+                protects = parcel.termination_protection && !current.as_ref().is_some_and(|stack| stack.is_protected);
+                removed_tags = current.map(|stack| stack.tag_keys).unwrap_or_default();
+                removed_tags.retain(|key| !parcel.tags.contains_key(key));
                 self.wanted(parcel)?
             }
-            None => Wanted::RevertDrift,
+            None => Wanted::RevertDrift { execution_role: self.missing_role(&step, current.as_ref())? },
         };
-        let made = stacks.make(&step.name, &self.token(at), wanted).await?;
-        let own = &mut self.deploy.plan.steps[at];
-        (own.state, own.change_set) = match made {
-            Made::Ready(change_set) => (StepState::Ready, Some(change_set)),
-            Made::NothingToDo => (StepState::Unchanged, None),
+        self.note_clean_up(&stacks, index).await?;
+        let change_set = match stacks.make(&step.name, &self.deploy.change_set_name(index), wanted).await? {
+            Made::Ready(change_set) => Some(change_set),
+            Made::NothingToDo => None,
+            Made::Failed(failed) => {
+                let account = self.context.config.account(&step.account)?;
+                let cause = self.aws.explain(account, &step.region, &stacks, &failed).await;
+                bail!("the change set for {} failed: {cause}", step.name);
+            }
         };
-        own.protects = protects;
-        own.is_covered = self.found == DeployState::Running && own.is_within_differences();
-        let detail = format!("{}: {}", step.name, own.change_set.as_ref().map_or("no changes", |it| &it.id));
+        let detail = format!("{}: {}", step.name, change_set.as_ref().map_or("no changes", |made| &made.id));
+        let step = &mut self.deploy.plan.steps[index];
+        step.state = if change_set.is_some() { StepState::Ready } else { StepState::Unchanged };
+        step.removed_tags = if change_set.is_some() { removed_tags } else { Vec::new() };
+        step.change_set = change_set;
+        step.protects = protects;
+        step.is_covered = self.found == DeployState::Running && step.is_within_differences();
         self.deploy.plan.raise_data_loss();
         self.save("change-set", &detail).await?;
         Ok(true)
     }
+
+    /// Saved before the change set is asked for, because AWS may make it and the answer may be lost.
+    async fn note_clean_up(&mut self, stacks: &Stacks, index: usize) -> Result<()> {
+        let step = &self.deploy.plan.steps[index];
+        if step.clean_up != CleanUp::Nothing {
+            return Ok(());
+        }
+        // An empty stack that someone else made may hold their change set, and is left alone.
+        let owns_stack = step.deployed.is_none()
+            && (stacks.empty_stack(&step.name).await?.is_none() || !self.change_sets_of_others(step).await?.is_empty());
+        self.deploy.plan.steps[index].clean_up =
+            if owns_stack { CleanUp::ChangeSetAndEmptyStack } else { CleanUp::ChangeSet };
+        self.save("", "").await
+    }
 }
 
-/// The differences that people see are against the stack as it was planned. Returns whether it is protected.
-pub(super) async fn require_unchanged(stacks: &Stacks, step: &Step) -> Result<bool> {
-    let (current, is_protected) =
-        stacks.current(&step.name).await?.map(|(it, is_on)| ((it.id, it.revision), is_on)).unzip();
-    ensure!(
-        current == step.deployed,
-        "{} has changed since it was planned, so the plan is stale; plan again",
-        step.name
-    );
-    Ok(is_protected == Some(true))
+/// The differences that people see are against the stack as it was planned.
+pub(super) async fn require_unchanged(stacks: &Stacks, step: &Step) -> Result<Option<Current>> {
+    let current = stacks.current(&step.name).await?;
+    let found = current.as_ref().map(|current| (current.stack.id.clone(), current.stack.revision.clone()));
+    ensure!(found == step.deployed, "{} has changed since it was planned, so the plan is stale; plan again", step.name);
+    Ok(current)
 }

@@ -2,12 +2,14 @@
 
 use anyhow::{Context as _, Result};
 use cdkfleet_audit::Selection;
-use cdkfleet_audit::deploy::{Family, Policy, Reason, Step, StepState};
-use cdkfleet_audit::report::{Gate, Stack};
+use cdkfleet_audit::deploy::{Policy, Reason, Step};
+use cdkfleet_audit::live::Cell;
+use cdkfleet_audit::report::Stack;
 use indicatif::ProgressBar;
 
 use super::Run;
-use super::planning::described;
+use super::live::check_revert;
+use super::steps::described;
 use crate::jobs::drift::{self, Rechecked};
 use crate::store::deploys::Request;
 
@@ -37,7 +39,7 @@ impl Run<'_> {
                 .findings
                 .iter()
                 .filter(|it| it.assembly == stack.assembly && it.stack.as_ref().is_none_or(|id| *id == stack.id));
-            ruling.weigh_findings(own.filter(|it| it.gate == Gate::Refuse && it.rule != "export-removed-in-use"));
+            check_revert(ruling, own);
         }
         if !ruling.refusals.is_empty() {
             return Ok(());
@@ -97,7 +99,7 @@ impl Run<'_> {
                 .refuse(Reason::NotAllowed, format!("No [[account]] allows deploys to {account}/{region}"));
             return Ok(Vec::new());
         }
-        let Rechecked { fleet, verdict, .. } = drift::recheck(context, &|_| false, &ProgressBar::hidden()).await?;
+        let Rechecked { fleet, verdict, .. } = self.read_aws().await?;
 
         let ruling = &mut self.deploy.plan.ruling;
         let Some(finding) = ruling.weigh_retirement(place, &verdict, &fleet.environments) else {
@@ -121,28 +123,20 @@ impl Run<'_> {
             ),
         }
 
-        let mut step = Step { state: StepState::Ready, ..described(name, place, &verdict, &fleet.environments) };
-        let cell = verdict
-            .cells
-            .iter()
-            .find(|it| (it.account.as_deref(), it.region.as_deref(), &*it.name) == (Some(account), Some(region), name));
-        let members = cell
-            .map(|it| &it.deployed[..])
-            .filter(|it| !it.is_empty())
-            .context("the stack's templates could not be read")?;
-        step.losses = Family::of(members, &context.store.templates(members).await?)
-            .context("a template could not be read")?
-            .lost_in(&Family::default());
+        let is_here = |cell: &&Cell| cell.account.as_deref() == Some(account) && cell.region.as_deref() == Some(region);
+        let cell = verdict.cells.iter().filter(is_here).find(|cell| cell.name == name);
+        let cell = cell.context("the stack has vanished")?;
+        let step = described(name, place, &verdict, &fleet.environments);
+        let step = self.describe_deletion(step, cell, &fleet.environments).await?;
         if !self.deploy.plan.ruling.refusals.is_empty() {
             return Ok(vec![step]);
         }
-        match self.stacks(&step).await?.current(name).await? {
-            Some((_, true)) => {
-                self.deploy.plan.ruling.refuse(Reason::StackState, format!("{name} has termination protection on"))
-            }
-            Some((live, _)) if !live.is_changing() => {}
-            _ => self.deploy.plan.ruling.refuse(Reason::StackState, format!("{name} is being changed, or is gone")),
-        }
+        let obstacle = match self.stacks(&step).await?.current(name).await? {
+            Some(current) if current.is_protected => "has termination protection on",
+            Some(current) if !current.stack.is_changing() => return Ok(vec![step]),
+            _ => "is being changed, or is gone",
+        };
+        self.deploy.plan.ruling.refuse(Reason::StackState, format!("{name} {obstacle}"));
         Ok(vec![step])
     }
 }

@@ -61,7 +61,7 @@ impl Run<'_> {
     }
 
     /// Opens the plan's snapshot, if it has one, and loads the chosen stacks from it.
-    pub(super) async fn thaw(&mut self) -> Result<()> {
+    pub(super) async fn open_snapshot(&mut self) -> Result<()> {
         let (Some(name), None) = (self.deploy.plan.digest.clone(), &self.thawed) else { return Ok(()) };
         let file = self.snapshot_file(&name)?;
         if let Some(it) = self.context.config.deploy.snapshots.as_ref().filter(|_| !file.exists()) {

@@ -68,8 +68,8 @@ pub static AUDIT_LOG: List<AuditEntry> = plain(
 pub static DEPLOYS: List<Deploy> = List {
     table: "deploys",
     columns: "t.*, ARRAY(SELECT concern FROM deploy_consents WHERE deploy = t.id) AS consented,
-        ARRAY(SELECT a.person FROM deploy_approvals a WHERE (a.deploy, a.basis) = (t.id, t.basis)
-            AND (strpos(a.person, ':') > 0 OR a.person IN (SELECT name FROM users WHERE role IN ('deployer', 'admin'))))
+        ARRAY(SELECT DISTINCT a.person FROM deploy_approvals a WHERE a.deploy = t.id AND (t.is_over OR a.basis = t.basis
+            AND (strpos(a.person, ':') > 0 OR a.person IN (SELECT name FROM users WHERE role IN ('deployer', 'admin')))))
             AS approvers",
     filters: &[
         Filter::new("id", "The deploy's number", "t.id = CASE WHEN ? ~ '^[0-9]{1,18}$' THEN (?)::text::bigint END"),

@@ -1,0 +1,72 @@
+//! Removes what a plan that never ran has left in CloudFormation.
+//!
+//! The deploy role may not list change sets before version 32 of the bootstrap, so each is looked for by its name.
+
+use std::time::Duration;
+
+use aws_sdk_cloudformation::types::{ChangeSetStatus, StackStatus};
+
+use crate::change_sets::readiness_of;
+use crate::{AwsError, Readiness, Stacks};
+
+/// The names that the CDK CLI and CDK Pipelines give their change sets.
+const CDK_CHANGE_SETS: [&str; 2] = ["cdk-deploy-change-set", "PipelineChange"];
+const POLLS: usize = 60;
+const PAUSE: Duration = Duration::from_secs(1);
+
+impl Stacks {
+    /// The id of the stack, if it holds nothing but change sets.
+    pub async fn empty_stack(&self, name: &str) -> Result<Option<String>, AwsError> {
+        let stack = self.describe(name).await?;
+        Ok(stack
+            .filter(|stack| stack.stack_status == Some(StackStatus::ReviewInProgress))
+            .and_then(|stack| stack.stack_id))
+    }
+
+    /// Removes the change set unless it has been executed. With nested change sets, that takes a while.
+    pub async fn discard(&self, stack: &str, name: &str) -> Result<(), AwsError> {
+        let Some(found) = self.find(stack, name, None).await? else { return Ok(()) };
+        if readiness_of(&found) == Readiness::Executed {
+            return Ok(());
+        }
+        let delete = self.client.delete_change_set().set_stack_name(found.stack_id);
+        let deleted = delete.set_change_set_name(found.change_set_id).send().await;
+        deleted.map_err(|error| AwsError::of("DeleteChangeSet", error))?;
+        for _ in 0..POLLS {
+            if !self.has_change_set(stack, name).await? {
+                return Ok(());
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+        Err(AwsError::other(format!("the change set {name} is still being deleted")))
+    }
+
+    /// Deletes the stack if it is empty, and has none of the CDK's change sets and none of `change_sets`.
+    pub async fn remove_if_empty(&self, name: &str, change_sets: &[String]) -> Result<(), AwsError> {
+        let Some(id) = self.empty_stack(name).await? else { return Ok(()) };
+        for change_set in change_sets.iter().map(String::as_str).chain(CDK_CHANGE_SETS) {
+            if self.has_change_set(name, change_set).await? {
+                return Ok(());
+            }
+        }
+        // Executing a change set removes the others, so the stack may have come to life meanwhile.
+        if self.empty_stack(name).await?.as_ref() != Some(&id) {
+            return Ok(());
+        }
+        let deleted = self.client.delete_stack().stack_name(&id).send().await;
+        deleted.map_err(|error| AwsError::of("DeleteStack", error))?;
+        for _ in 0..POLLS {
+            let status = self.describe(&id).await?.and_then(|stack| stack.stack_status);
+            if status.is_none_or(|status| status == StackStatus::DeleteComplete) {
+                return Ok(());
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+        Err(AwsError::other(format!("the empty stack {name} is still being deleted")))
+    }
+
+    async fn has_change_set(&self, stack: &str, name: &str) -> Result<bool, AwsError> {
+        let found = self.find(stack, name, None).await?;
+        Ok(found.is_some_and(|change_set| change_set.status != Some(ChangeSetStatus::DeleteComplete)))
+    }
+}
