@@ -1,4 +1,5 @@
-//! Image assets: what builds them, what a build can reach, and when one that is already in ECR is trusted.
+//! Image assets: what builds them, what a build can reach, and when one that is already in ECR is
+//! trusted.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -70,7 +71,9 @@ fn buildah_builds_from_private_bases_and_reaches_only_what_an_install_can() {
         r#"ARG BASE
         FROM 127.0.0.1:{port}/{REPOSITORY}:$BASE
         COPY --from=localhost:{port}/{REPOSITORY}:base /bin/busybox /copied
-        RUN test -s "$SSL_CERT_FILE" && wget -qO /package "$npm_config_registry/left-pad?keys=$(env | grep -c AWS_)"
+        RUN wget -qO /package "$npm_config_registry/left-pad?keys=$(env | grep -c AWS_)"
+        USER 5
+        RUN grep -q CERTIFICATE "$SSL_CERT_FILE"
         RUN ! wget -qO- {0}/by-proxy && ! wget -Y off -qO- {0}/direct && ! wget -Y off -qO- {1}/direct
         "#,
         secrets.url, packages.url

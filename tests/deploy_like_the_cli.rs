@@ -1,4 +1,5 @@
-//! cdkfleet and the CDK CLI deploy one app to two accounts that are alike, and their requests are compared.
+//! cdkfleet and the CDK CLI deploy one app to two accounts that are alike, and their requests are
+//! compared.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,8 @@ const APP: &str = "
     new cdk.aws_s3_assets.Asset(api, 'Code', {path: 'code'});
     new cdk.aws_sqs.Queue(new cdk.NestedStack(api, 'Work'), 'Jobs');";
 
-/// Every difference between two requests of one kind, as the action and the field. docs/publishing.md explains each.
+/// Every difference between two requests of one kind, as the action and the field.
+/// docs/publishing.md explains each.
 const DIFFERENCES: [&str; 14] = [
     "AssumeRole RoleSessionName",
     "AssumeRole TransitiveTagKeys",
@@ -41,7 +43,8 @@ const DIFFERENCES: [&str; 14] = [
     "PUT x-amz-sdk-checksum-algorithm",
 ];
 
-/// The fields of each request that changes something or assumes a role, by its action, role and subject.
+/// The fields of each request that changes something or assumes a role, by its action, role and
+/// subject.
 fn requests(calls: &[Call]) -> BTreeMap<String, BTreeMap<String, String>> {
     let mut requests = BTreeMap::new();
     for call in calls {

@@ -18,7 +18,8 @@ fn denial() -> Response {
     (StatusCode::FORBIDDEN, tag("Error", tag("Code", "AccessDenied") + &tag("Message", message))).into_response()
 }
 
-/// A bucket with a key of its own, in an organization that denies uploads which do not name the key.
+/// A bucket with a key of its own, in an organization that denies uploads which do not name the
+/// key.
 fn strict_bucket(call: &Call) -> Option<Response> {
     if call.query.starts_with("encryption") {
         let default = tag("SSEAlgorithm", "aws:kms") + &tag("KMSMasterKeyID", KEY);

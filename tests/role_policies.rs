@@ -22,7 +22,8 @@ fn arn(kind: &str) -> String {
     format!("arn:aws:iam::{ACCOUNT}:role/cdk-hnb659fds-{kind}-role-{ACCOUNT}-eu-west-1")
 }
 
-/// The actions that are refused when `role` sends `request`, which is a form or a method and a path.
+/// The actions that are refused when `role` sends `request`, which is a form or a method and a
+/// path.
 fn refused(gateway: &Gateway, role: Option<&str>, service: &str, request: &str) -> Vec<String> {
     let (method, path, form) = match request.split_once(' ') {
         Some((method, path)) => (method, path, ""),

@@ -1,5 +1,6 @@
-//! Stands between cdkfleet and the emulator. It records every call, and lets a test change or hold a reply.
-//! It also refuses what IAM would refuse. A refusal that the test did not take with `denied` fails the test.
+//! Stands between cdkfleet and the emulator. It records every call, and lets a test change or hold
+//! a reply. It also refuses what IAM would refuse. A refusal that the test did not take with
+//! `denied` fails the test.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -15,7 +16,8 @@ use super::scripted::Scripted;
 use super::scripted_aws::tag;
 use super::{Fleet, client};
 
-/// Older bootstraps lack these, and cdkfleet goes on without them. They are refused, and the test does not fail.
+/// Older bootstraps lack these, and cdkfleet goes on without them. They are refused, and the test
+/// does not fail.
 const OPTIONAL_ACTIONS: [&str; 2] = ["cloudformation:DescribeEvents", "cloudformation:ListHookResults"];
 
 #[derive(Clone)]
@@ -88,7 +90,8 @@ impl Gateway {
         *self.script.lock().unwrap() = Arc::new(script);
     }
 
-    /// The calls since this was last asked that could change something. Whatever is not known to read counts.
+    /// The calls since this was last asked that could change something. Whatever is not known to
+    /// read counts.
     pub fn writes(&self) -> Vec<Call> {
         let is_read =
             |it: &Call| ["Describe", "List", "Get", "GET", "AssumeRole"].iter().any(|verb| it.action.starts_with(verb));

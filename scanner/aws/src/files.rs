@@ -95,7 +95,8 @@ impl Bucket {
 
     pub(crate) fn error(&self, action: &str, error: impl std::error::Error + ProvideErrorMetadata) -> AwsError {
         let mut error = AwsError::of(&format!("{action} in the bucket {}", self.name), error);
-        // An object is read before it is written. S3 names the policy at fault only within one's own organization.
+        // An object is read before it is written. S3 names the policy at fault only within one's
+        // own organization.
         let is_unexplained =
             action == "GetObject" && error.code == "AccessDenied" && !error.message.contains("not authorized");
         if let Some(owner) = self.owner.as_ref().filter(|_| is_unexplained) {

@@ -104,7 +104,8 @@ impl Aws {
         Ok(config)
     }
 
-    /// The SDK renews the role's credentials before they expire. If the role cannot be assumed, nothing takes its place.
+    /// The SDK renews the role's credentials before they expire. If the role cannot be assumed,
+    /// nothing takes its place.
     pub(crate) async fn assume(
         &self,
         account: &Account,
@@ -152,7 +153,8 @@ impl Aws {
             .retry_config(retries.with_max_backoff(network::LONGEST_BACKOFF))
             .timeout_config(timeouts.build())
             .identity_cache(cache);
-        // In the usual chain, keys in the environment would win over a profile that was asked for by name.
+        // In the usual chain, keys in the environment would win over a profile that was asked for
+        // by name.
         let with_profile = |loader: ConfigLoader, name: &String| {
             let within =
                 ProviderConfig::default().with_http_client(http_client.clone()).with_region(Some(region.clone()));
@@ -187,7 +189,8 @@ async fn role_provider(base: &SdkConfig, role: String, region: &str, session: Se
     builder.configure(base).region(region_for_credentials(region)).build().await
 }
 
-/// Retries are budgeted for each account and region, so that one which throttles does not use up the others'.
+/// Retries are budgeted for each account and region, so that one which throttles does not use up
+/// the others'.
 pub(crate) fn cloudformation(config: &SdkConfig, account: &Account) -> aws_sdk_cloudformation::Client {
     let budget = RetryPartition::custom(account.id.clone()).build();
     aws_sdk_cloudformation::Client::from_conf(

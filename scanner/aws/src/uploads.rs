@@ -20,7 +20,8 @@ use crate::{AwsError, Bucket, Presence};
 const PART_BYTES: u64 = 5 << 20;
 const MAX_PARTS: u64 = 10_000;
 const PARTS_AT_ONCE: usize = 4;
-/// The SDK counts the sending of a body as time spent waiting for the reply. It still ends a transfer that stalls.
+/// The SDK counts the sending of a body as time spent waiting for the reply. It still ends a
+/// transfer that stalls.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const CONTENT_TYPES: [(&str, &str); 12] = [
     ("css", "text/css"),
@@ -75,7 +76,8 @@ impl Bucket {
         }
     }
 
-    /// Many organizations deny an upload that does not name its encryption, even if the bucket would apply it.
+    /// Many organizations deny an upload that does not name its encryption, even if the bucket
+    /// would apply it.
     async fn default_encryption(&self) -> Result<Option<ServerSideEncryptionByDefault>, AwsError> {
         let request = self.client.get_bucket_encryption().bucket(&self.name);
         let reply = request.set_expected_bucket_owner(self.owner.clone()).send().await;

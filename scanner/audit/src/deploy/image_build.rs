@@ -13,7 +13,8 @@ pub struct ImageBuild {
     pub platform: Option<String>,
     pub arguments: BTreeMap<String, String>,
     pub contexts: BTreeMap<String, String>,
-    /// What every builder takes. Each is one `--flag=value` word, so that no value can pass for another flag.
+    /// What every builder takes. Each is one `--flag=value` word, so that no value can pass for
+    /// another flag.
     pub options: Vec<String>,
     /// The network, the outputs and the caches, which are for Docker's engine alone.
     pub engine_options: Vec<String>,

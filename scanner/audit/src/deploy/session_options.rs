@@ -15,7 +15,8 @@ pub struct SessionOptions {
 }
 
 impl SessionOptions {
-    /// `fill` replaces the manifest's placeholders. A malformed option is passed on for STS to refuse.
+    /// `fill` replaces the manifest's placeholders. A malformed option is passed on for STS to
+    /// refuse.
     pub(super) fn of(external_id: Option<&str>, more: Option<&RoleOptions>, fill: impl Fn(&str) -> String) -> Self {
         let text = |value: &Value| match value {
             Value::Null => String::new(),

@@ -1,4 +1,5 @@
-//! Image assets: whether they can be built, whether one that is already in ECR can be trusted, and their build.
+//! Image assets: whether they can be built, whether one that is already in ECR can be trusted, and
+//! their build.
 
 use std::path::Path;
 
@@ -17,7 +18,8 @@ pub(super) struct ImageAsset<'a> {
 }
 
 impl Run<'_> {
-    /// Refuses what cannot be built and raises what needs consent. Returns whether the image must be built.
+    /// Refuses what cannot be built and raises what needs consent. Returns whether the image must
+    /// be built.
     pub(super) async fn check_image(&mut self, asset: &ImageAsset<'_>) -> Result<bool> {
         let context = self.context;
         let account = context.config.account(asset.parcel.place().0)?;
@@ -64,7 +66,8 @@ impl Run<'_> {
         Ok(true)
     }
 
-    /// An image cannot be compared with its source, and any repository that deploys to the account can take a tag.
+    /// An image cannot be compared with its source, and any repository that deploys to the account
+    /// can take a tag.
     async fn accept_existing_image(&mut self, asset: &ImageAsset<'_>, digest: &str) -> Result<bool> {
         let context = self.context;
         let (account, region, stack) = asset.parcel.place();

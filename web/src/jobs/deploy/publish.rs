@@ -1,4 +1,5 @@
-//! Puts a stack's assets where its template expects them. They come from the snapshot, and from nowhere else.
+//! Puts a stack's assets where its template expects them. They come from the snapshot, and from
+//! nowhere else.
 
 use std::path::PathBuf;
 
@@ -21,7 +22,8 @@ pub enum Publish {
 }
 
 impl Run<'_> {
-    /// Finds out now what would stop an asset later, when earlier stacks have changed. Returns false if it refuses.
+    /// Finds out now what would stop an asset later, when earlier stacks have changed. Returns
+    /// false if it refuses.
     pub(super) async fn check_assets(&mut self, shipment: &Shipment) -> Result<bool> {
         let mut builds_image = false;
         let mut runs_command = false;
@@ -50,7 +52,8 @@ impl Run<'_> {
         Ok(self.deploy.plan.ruling.refusals.is_empty())
     }
 
-    /// Raises a concern for each object that is in the way, and returns whether all that was asked for is in place.
+    /// Raises a concern for each object that is in the way, and returns whether all that was asked
+    /// for is in place.
     pub(super) async fn publish(&mut self, parcel: &Parcel, scope: Publish) -> Result<bool> {
         let mut is_complete = true;
         for asset in parcel.assets.iter().chain(&self.oversized_template(parcel)?) {
@@ -68,7 +71,8 @@ impl Run<'_> {
         Ok(is_complete)
     }
 
-    /// A file that is not yet due is only compared with what is stored. Returns false if it needs consent first.
+    /// A file that is not yet due is only compared with what is stored. Returns false if it needs
+    /// consent first.
     async fn publish_file(&mut self, parcel: &Parcel, asset: &Shipped, is_due: bool) -> Result<bool> {
         let account = self.context.config.account(parcel.place().0)?;
         let file = self.package(asset).await?;
@@ -112,7 +116,8 @@ impl Run<'_> {
         })
     }
 
-    /// A template that no asset publishes and that is too large for a request goes to the bootstrap's bucket.
+    /// A template that no asset publishes and that is too large for a request goes to the
+    /// bootstrap's bucket.
     fn oversized_template(&self, parcel: &Parcel) -> Result<Option<Shipped>> {
         if published_template(parcel).is_some() || parcel.template.metadata()?.len() <= INLINE_BYTES as u64 {
             return Ok(None);
@@ -156,7 +161,8 @@ fn images_of<'a>(parcel: &'a Parcel, asset: &'a Shipped) -> Vec<ImageAsset<'a>> 
     asset.stores.iter().map(|store| ImageAsset { parcel, context: &asset.source, build, store }).collect()
 }
 
-/// The manifest's own address for the template counts only if an asset of the snapshot is published there.
+/// The manifest's own address for the template counts only if an asset of the snapshot is published
+/// there.
 fn published_template(parcel: &Parcel) -> Option<&Store> {
     let mut stores = parcel.assets.iter().filter(|it| it.cargo == Cargo::Template).flat_map(|it| &it.stores);
     stores.find(|it| parcel.template_url.as_deref() == Some(&format!("s3://{}/{}", it.name, it.key)))

@@ -1,7 +1,9 @@
-//! Builds with buildah. Pulls and pushes have the network and the logins, and the build between them has neither.
+//! Builds with buildah. Pulls and pushes have the network and the logins, and the build between
+//! them has neither.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -57,7 +59,8 @@ impl<'a> Buildah<'a> {
             let mut arguments = Vec::from_iter(pull.platform.map(|platform| format!("--platform={platform}")));
             arguments.push(format!("docker://{}", pull.name));
             let login = pull.uses_push_login.then_some((image.registry(), login));
-            // The build may skip the stage that needs it, so this is a failure only if the build fails.
+            // The build may skip the stage that needs it, so this is a failure only if the build
+            // fails.
             if let Err(error) = self.transfer("pull", &arguments, login) {
                 notes.push(format!("{} could not be pulled; {error:#}", pull.name));
             }
@@ -84,7 +87,8 @@ impl<'a> Buildah<'a> {
         self.transfer("push", &arguments, Some((image.registry(), login))).context("the image could not be pushed")
     }
 
-    /// Pulls or pushes with the operator's environment, which has the proxy, the authorities and any credential helper.
+    /// Pulls or pushes with the operator's environment, which has the proxy, the authorities and
+    /// any credential helper.
     fn transfer(&self, verb: &str, arguments: &[String], login: Option<(&str, &RegistryLogin)>) -> Result<()> {
         let mut command = Command::new(&self.program);
         command.args(self.store_options()).args([verb, "--quiet"]).env("TMPDIR", self.path("tmp"));
@@ -115,7 +119,8 @@ impl<'a> Buildah<'a> {
         let mut variables = connection.map(Connection::environment).unwrap_or_default();
         variables.extend(basics.clone().map(|(name, value)| (name.to_owned(), value)));
         if is_confined && !getuid().is_root() {
-            // `buildah unshare` sets these for what it runs, and the init passes on only what has the prefix.
+            // `buildah unshare` sets these for what it runs, and the init passes on only what has
+            // the prefix.
             variables.push(("_CONTAINERS_USERNS_CONFIGURED".to_owned(), "done".to_owned()));
             variables.push(("_CONTAINERS_ROOTLESS_UID".to_owned(), getuid().as_raw().to_string()));
             variables.push(("_CONTAINERS_ROOTLESS_GID".to_owned(), getgid().as_raw().to_string()));
@@ -125,20 +130,23 @@ impl<'a> Buildah<'a> {
         command.envs(variables.into_iter().map(|(name, value)| (format!("{prefix}{name}"), value)));
 
         command.args(self.store_options()).args(["--cgroup-manager=cgroupfs", "build", "--pull-never"]);
-        // The host's network is the namespace that buildah runs in. Docker's format keeps HEALTHCHECK and SHELL.
+        // The host's network is the namespace that buildah runs in. Docker's format keeps
+        // HEALTHCHECK and SHELL.
         command.args(["--network=host", "--format=docker", "--file"]).arg(self.path("Dockerfile"));
         // crun, which buildah prefers, refuses a machine that mixes both versions of cgroups.
         if let Ok(runc) = which::which("runc").or_else(|_| which::which("/usr/sbin/runc")) {
             command.arg("--runtime").arg(runc);
         }
         for (outside, inside) in &mounts {
+            let_everyone_read(outside)?;
             let seen = if is_confined { Path::new(inside) } else { outside };
             command.arg(format!("--volume={0}:{0}:ro", seen.display()));
         }
         Ok(command)
     }
 
-    /// All of buildah runs without a network, so that `ADD` and `RUN --network=host` are confined like any `RUN`.
+    /// All of buildah runs without a network, so that `ADD` and `RUN --network=host` are confined
+    /// like any `RUN`.
     fn confined_buildah(&self, mounts: &[(PathBuf, &str)]) -> Result<Command> {
         let bubblewrap = which::which("bwrap").ok().context("bwrap is not on PATH")?;
         let mut command = self.as_owner_of_layers(&bubblewrap);
@@ -180,6 +188,17 @@ impl<'a> Buildah<'a> {
         command.stdin(Stdio::null());
         self.sandbox.run_builder(command, self.directory.path())
     }
+}
+
+/// A step may run as any user, and needs the proxy's certificate whatever cdkfleet's umask is.
+fn let_everyone_read(directory: &Path) -> std::io::Result<()> {
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        if path.is_file() {
+            fs::set_permissions(path, Permissions::from_mode(0o644))?;
+        }
+    }
+    fs::set_permissions(directory, Permissions::from_mode(0o755))
 }
 
 impl Drop for Buildah<'_> {

@@ -1,6 +1,8 @@
-//! Reads as much of a Dockerfile as it takes to pull its base images and to point its stages at the proxy.
+//! Reads as much of a Dockerfile as it takes to pull its base images and to point its stages at the
+//! proxy.
 //!
-//! Nothing is confined by this. A build that needs an image which is missed here fails, because it cannot pull.
+//! Nothing is confined by this. A build that needs an image which is missed here fails, because it
+//! cannot pull.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,7 +13,8 @@ use cdkfleet_audit::deploy::ImageBuild;
 use regex::{Captures, Regex};
 
 const MAX_BYTES: u64 = 1 << 20;
-/// Longer than any image's name. It keeps arguments that repeat each other from growing without end.
+/// Longer than any image's name. It keeps arguments that repeat each other from growing without
+/// end.
 const MAX_VALUE_BYTES: usize = 1024;
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$(?:(\w+)|\{(\w+)(?::?([-+])([^}]*))?\})"));
@@ -64,7 +67,8 @@ impl Dockerfile {
             }
             let whole = std::mem::take(&mut joined) + line;
             for heredoc in HEREDOC.captures_iter(&whole) {
-                // Without its closing line it was something else, such as a shift in a shell's arithmetic.
+                // Without its closing line it was something else, such as a shift in a shell's
+                // arithmetic.
                 let mut after = remaining.clone();
                 if after.any(|(_, line)| line.trim() == &heredoc[1]) {
                     remaining = after;
@@ -77,7 +81,8 @@ impl Dockerfile {
         Self { lines, instructions }
     }
 
-    /// The images that `FROM`, `COPY --from`, `RUN --mount` and the named contexts take from a registry.
+    /// The images that `FROM`, `COPY --from`, `RUN --mount` and the named contexts take from a
+    /// registry.
     pub fn base_images(&self, build: &ImageBuild) -> BTreeSet<BaseImage> {
         let values = self.global_arguments(build);
         let mut images = BTreeSet::new();
@@ -112,7 +117,8 @@ impl Dockerfile {
         images
     }
 
-    /// The same file with these variables declared in every stage. As arguments, they do not stay in the image.
+    /// The same file with these variables declared in every stage. As arguments, they do not stay
+    /// in the image.
     pub fn with_arguments(&self, variables: &BTreeMap<String, String>) -> String {
         let quotable = variables.iter().filter(|(_, value)| !value.contains(['\'', '\n', '\r']));
         let declarations: String = quotable.map(|(name, value)| format!("ARG {name}='{value}'\n")).collect();

@@ -38,7 +38,8 @@ pub fn publish(sandbox: &Sandbox, client: &str, scratch: &Path, image: &Image, l
     let mut build = command(client, &["build", "--tag", &image.address]);
     build.arg(format!("--file={}", image.build.dockerfile));
     build.args(&image.build.options).args(&image.build.engine_options).arg(".").current_dir(image.context);
-    // Attestations turn the image into an index, which Lambda rejects, and the tag cannot be pushed again.
+    // Attestations turn the image into an index, which Lambda rejects, and the tag cannot be pushed
+    // again.
     build.env("BUILDX_NO_DEFAULT_ATTESTATIONS", "1");
     sandbox.run_builder(build, scratch).with_context(|| format!("`{client} build` failed"))?;
 

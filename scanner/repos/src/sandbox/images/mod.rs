@@ -1,7 +1,8 @@
 //! Builds an image asset and pushes it.
 //!
-//! buildah builds in a network namespace whose only way out is the proxy that installs use. An engine such as
-//! Docker's fetches and runs things in a daemon that cannot be confined from here, so it is never the default.
+//! buildah builds in a network namespace whose only way out is the proxy that installs use. An
+//! engine such as Docker's fetches and runs things in a daemon that cannot be confined from here,
+//! so it is never the default.
 
 mod buildah;
 mod dockerfile;
@@ -94,9 +95,11 @@ impl Sandbox {
         }
     }
 
-    /// Runs a builder's command under the sandbox's limits. If it fails, the error has the end of its output.
+    /// Runs a builder's command under the sandbox's limits. If it fails, the error has the end of
+    /// its output.
     fn run_builder(&self, mut command: Command, scratch: &Path) -> Result<()> {
-        // Layers hold files of other users, which cannot be measured, so the limit on disk sees an empty directory.
+        // Layers hold files of other users, which cannot be measured, so the limit on disk sees an
+        // empty directory.
         let empty = tempfile::tempdir_in(scratch)?;
         let mut log = tempfile::tempfile_in(scratch)?;
         command.stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);

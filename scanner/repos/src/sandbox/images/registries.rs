@@ -30,7 +30,8 @@ pub struct Pull {
     /// With its registry.
     pub name: String,
     pub platform: Option<String>,
-    /// Whether it needs the login of the registry that the image goes to. Others get the operator's.
+    /// Whether it needs the login of the registry that the image goes to. Others get the
+    /// operator's.
     pub uses_push_login: bool,
 }
 
