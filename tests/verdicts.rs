@@ -251,3 +251,12 @@ fn an_old_assembly_on_disk_claims_no_commit_and_the_button_synthesizes_for_good(
     eventually("it is synthesized", || server.items("repos")[0]["commit"] == commit);
     assert_eq!(column(&fleet.report(&["scan"])["stacks"], "id"), ["Kept"]);
 }
+
+#[test]
+fn an_export_with_many_rivals_names_only_a_few() {
+    let fleet = Fleet::new();
+    (0..8).fold(fleet.app("r"), |app, number| app.stack(&format!("S{number}"), template(&["+name"])));
+    let report = fleet.check("r");
+    assert_eq!(rules(&report).len(), 8);
+    assert_says(&row(&report["findings"], "stack", "S0")["message"], "S5 (r/cdk.out/S5.template.json), and more");
+}

@@ -33,8 +33,18 @@ pub fn check(uses: &Name<'_>, verdicts: &mut Verdicts) {
         }
     }
     for (environment, exporters) in environments {
+        let mut by_name: BTreeMap<_, Vec<&Party>> = BTreeMap::new();
+        let mut by_family: BTreeMap<_, Vec<&Party>> = BTreeMap::new();
+        for &exporter in &exporters {
+            by_name.entry(&exporter.stack_name).or_default().push(exporter);
+            by_family.entry(family_of(exporter)).or_default().push(exporter);
+        }
         for exporter in &exporters {
-            let all_rivals = exporters.iter().filter(|other| are_different_stacks(exporter, other));
+            // Two assemblies may hold the same stack. Within one, a stack and its nested stacks are different stacks.
+            let relatives = by_family[&family_of(exporter)].iter().filter(|other| other.file != exporter.file);
+            let of_other_names = by_name.iter().filter(|(name, _)| ***name != exporter.stack_name);
+            let strangers = of_other_names.flat_map(|(_, others)| others);
+            let all_rivals = relatives.chain(strangers.filter(|other| family_of(other) != family_of(exporter)));
             let mut rivals: Vec<&&Party> = all_rivals.take(MOST_RIVALS_NAMED + 1).collect();
             let more = if rivals.len() > MOST_RIVALS_NAMED { ", and more" } else { "" };
             rivals.truncate(MOST_RIVALS_NAMED);
@@ -65,8 +75,7 @@ impl<'a> Environment<'a> {
     }
 }
 
-/// Two assemblies may hold the same stack. Within one, a stack and its nested stacks are different stacks.
-fn are_different_stacks(a: &Party, b: &Party) -> bool {
-    let is_one_family = (&a.repo, &a.assembly, &a.stack) == (&b.repo, &b.assembly, &b.stack);
-    if is_one_family { a.file != b.file } else { a.stack_name != b.stack_name }
+/// The same for a stack and for those nested in it.
+fn family_of(party: &Party) -> (&str, &Option<String>, &str) {
+    (&party.repo, &party.assembly, &party.stack)
 }
