@@ -1,18 +1,25 @@
 //! Checks and records the assemblies that a build agent sends.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
 use cdkfleet_audit::{Options, Ownership, audit_pushed};
 use cdkfleet_repos::unpack;
 use chrono::Utc;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Context;
 use crate::store::{Attempt, ChangeError, Finished, FirstScans, Location, Results};
+
+/// The allocator keeps what a thread has freed for that thread. With one thread, a push reuses the last one's memory.
+static CHECKER: LazyLock<ThreadPool> = LazyLock::new(|| {
+    let builder = ThreadPoolBuilder::new().num_threads(1).start_handler(|_| cdkfleet_repos::lower_priority());
+    builder.build().expect("a thread can be started")
+});
 
 /// Whose assemblies these are.
 pub struct Label {
@@ -68,7 +75,7 @@ pub async fn receive(
     let (is_known_repo, team) = (known.is_some(), known.and_then(|it| it.team));
     let attempt = Attempt { repository, started_at: Utc::now() };
     let (shared, own) = (context.clone(), name.clone());
-    let audit = tokio::task::spawn_blocking(move || {
+    let check = move || {
         let scratch = tempfile::tempdir_in(shared.private_directory("pushes")?)?;
         let assemblies = unpack(upload.as_ref(), scratch.path())
             .map_err(|error| refused(format!("the upload was refused: {error:#}")))?;
@@ -80,8 +87,8 @@ pub async fn receive(
             &assemblies,
             &Options { has_own_time: &has_own_time, declarations: false, ..shared.config.audit_options() },
         ))
-    });
-    let mut audit = audit.await??;
+    };
+    let mut audit = tokio::task::spawn_blocking(|| CHECKER.install(check)).await??;
     audit.attribute(&name, None, Ownership { team: team.as_deref(), source_link: None });
     let known = context.store.known_secrets_with(&audit.secrets()).await?;
     let results =
