@@ -39,9 +39,11 @@ fn removing_a_user_asks_first_names_their_tokens_and_spares_service_tokens() {
     let browser = Browser::start();
     browser.sign_in(&server.url, "ann");
     browser.click("Access");
-    browser.fill("token", "pipeline");
+    browser.fill("token", "laptop");
     browser.click("Create token");
-    fleet.token("laptop", &["--user", "ann"]);
+    server.sign_in("ann");
+    let service = [("token", "pipeline"), ("role", "only-push"), ("days", "90"), ("acts_for", "nobody")];
+    assert_eq!(server.submit("/admin", &[&service[..], &[("action", "create-token")]].concat()).status, 200);
     browser.open(&format!("{}/account", server.url));
     browser.screenshot("account");
 

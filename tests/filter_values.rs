@@ -73,7 +73,10 @@ fn a_version_can_be_a_pattern_or_a_bound() {
 #[test]
 fn a_list_for_one_account_counts_the_findings_whose_account_is_not_known() {
     let fleet = Fleet::new();
-    fleet.write("r/disk.yaml", "Resources:\n  Disk:\n    Type: AWS::EC2::Volume\n    Properties: {Size: 1}\n");
+    fleet.write(
+        "r/disk.yaml",
+        "Resources:\n  Disk:\n    Type: AWS::EC2::Volume\n    DeletionPolicy: Retain\n    Properties: {Size: 1}\n",
+    );
     let server = fleet.serve(&["r", "--kinds", "webhook"]);
     assert_says(server.page("/findings?account=111111111111"), "1 more finding may be in this account");
     assert!(!server.page("/findings?account=111111111111&rule=open-port").contains("may be in this account"));
