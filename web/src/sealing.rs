@@ -3,6 +3,7 @@
 //! The worker's private key stays in its data directory, so the database and its backups cannot open what they hold.
 
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -47,7 +48,7 @@ impl Recipient {
 fn create_key(data_dir: &Path, file: &Path) -> Result<()> {
     let mut key = [0; KEY_BYTES];
     aws_lc_rs::rand::fill(&mut key)?;
-    std::fs::create_dir_all(data_dir)?;
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(data_dir)?;
     let mut partial = NamedTempFile::new_in(data_dir)?;
     partial.write_all(&key)?;
     partial.as_file().sync_all()?;

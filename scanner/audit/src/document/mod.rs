@@ -20,7 +20,7 @@ use serde::{Deserialize, Deserializer};
 use crate::secrets::{self, Secret};
 use content::Content;
 pub use excerpt::Excerpt;
-pub use span::{Object, Shallow, Span, Text};
+pub use span::{EachMember, Object, Shallow, Span, Text};
 
 use crate::limits::MIB;
 
@@ -162,7 +162,7 @@ impl Document {
     pub fn each_member(&self, object: Span, visit: impl FnMut(&str, Span)) {
         let json = self.slice(object);
         if json.starts_with('{') {
-            let _ = serde_json::Deserializer::from_str(json).deserialize_map(span::EachMember(visit));
+            let _ = serde_json::Deserializer::from_str(json).deserialize_map(EachMember(visit));
         }
     }
 

@@ -44,8 +44,9 @@ pattern!(
         (?: [A-Za-z0-9+/=_.-]* [A-Za-z0-9]{16} [A-Za-z0-9+/=_.-]* | [0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12} )$"
 );
 pattern!(
-    /// A logical id, or words with a version.
-    WORDS = r"^(?:[A-Z]+[a-z]+)+[0-9A-F]{8}(?:$|-)|^(?:[A-Z][a-z]{2,}){3,}[A-Z]?[0-9]{1,4}$"
+    /// A logical id, words with a version, or the object key of an asset.
+    WORDS = r"(?x) ^(?:[A-Z]+[a-z]+)+ [0-9A-F]{8} (?:$|-) | ^(?:[A-Z][a-z]{2,}){3,} [A-Z]?[0-9]{1,4}$
+        | ^[0-9a-f]{64} \.[a-z]{2,4}$"
 );
 
 /// A pattern for the end of any name that may announce a secret.

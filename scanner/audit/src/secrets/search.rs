@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::shapes::{self, Hit, Verdict};
 use super::spelling::{Positions, decode};
 use super::{Secret, clues, names};
-use crate::document::{Object, Span};
+use crate::document::{EachMember, Object, Span};
 use crate::limits;
 
 /// How often JSON or base64 inside a string is unwrapped.
@@ -89,7 +89,7 @@ impl<'a> Walk<'a> {
             return;
         }
         self.depth += 1;
-        if let Some(members) = self.parse(json, '{') {
+        if let Some(members) = self.members(json) {
             self.object(&members, label);
         } else if let Some(items) = self.items(json) {
             self.array(&items, label);
@@ -134,21 +134,23 @@ impl<'a> Walk<'a> {
         Some(self.add(spelled, format!("the value of `{}`", label.name), is_certain))
     }
 
-    fn object(&mut self, members: &Object<Span>, outer: Option<Label<'_>>) {
+    fn object(&mut self, members: &[(String, Span)], outer: Option<Label<'_>>) {
         let whole = self.text;
-        let text_of = |keys: &[&str]| keys.iter().find_map(|&key| Some(decode(scalar(whole, *members.get(key)?))));
+        let member = |name: &&str| members.iter().rfind(|(key, _)| key == name);
+        let text_of = |names: &[&str]| names.iter().find_map(member).map(|(_, span)| decode(scalar(whole, *span)));
         let is_pointer = text_of(&["Type", "type"]).is_some_and(|kind| is_pointer_type(&kind));
         let own_name = self.path.last().cloned().unwrap_or_default();
         let is_unechoed = text_of(&["NoEcho"]).is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
         let unechoed = is_unechoed.then(|| Label { name: &own_name, judged_as: names::unechoed_as(&own_name) });
         let paired = text_of(&["Name", "name", "Key", "key", "ParameterKey", "HeaderName", "OptionName"]);
         let paired = paired.as_deref().and_then(Label::of);
-        for (key, &span) in members {
+        for (key, span) in members {
+            let span = *span;
             let json = self.slice(span);
-            if let Some(label) = outer.filter(|_| &**key == "Ref") {
+            if let Some(label) = outer.filter(|_| key == "Ref") {
                 self.note_parameter(scalar(whole, span), label.judged_as);
             }
-            let label = match &**key {
+            let label = match key.as_str() {
                 "Value" | "value" | "ParameterValue" | "HeaderValue" | "Default" => {
                     paired.or(unechoed).or(outer).filter(|_| !is_pointer)
                 }
@@ -157,9 +159,9 @@ impl<'a> Walk<'a> {
                 "Fn::Join" => outer.filter(|_| !json.contains('{')),
                 name => Label::of(name),
             };
-            self.path.push(key.value.clone());
+            self.path.push(key.clone());
             self.value(json, label);
-            match &**key {
+            match key.as_str() {
                 "Fn::Join" => self.join(json),
                 "UserData" => self.base64(json),
                 _ => {}
@@ -291,6 +293,17 @@ impl<'a> Walk<'a> {
 
     fn parse<T: Deserialize<'a>>(&self, json: &'a str, opener: char) -> Option<T> {
         (json.starts_with(opener) && self.depth <= limits::DEPTH).then(|| serde_json::from_str(json).ok())?
+    }
+
+    /// Of a repeated key only the last value counts, but the earlier ones are in the text too.
+    fn members(&self, json: &'a str) -> Option<Vec<(String, Span)>> {
+        if !json.starts_with('{') || self.depth > limits::DEPTH {
+            return None;
+        }
+        let mut members = Vec::new();
+        let mut parser = serde_json::Deserializer::from_str(json);
+        parser.deserialize_map(EachMember(|key: &str, value| members.push((key.to_owned(), value)))).ok()?;
+        parser.end().ok().map(|()| members)
     }
 
     fn items(&self, json: &'a str) -> Option<Vec<&'a str>> {

@@ -169,6 +169,7 @@ fn what_may_be_a_secret_is_hidden_and_prose_is_not() {
         }
     }
     for text in [
+        format!(r#"{{"Password": "{WEAK}", "Password": ""}}"#),
         format!("Value '{WEAK}' at 'masterUserPassword' failed to satisfy constraint"),
         format!("got [\n  '--password',\n  '{WEAK}'\n]"),
         format!("got {{ name: 'DB_PASSWORD', value: '{WEAK}' }}"),
@@ -179,6 +180,7 @@ fn what_may_be_a_secret_is_hidden_and_prose_is_not() {
         r#"{"PARTITION_KEY": "id", "SECRET_NAME": "prod/db"}"#,
         "invalid token: expired, sign in again",
         "--token is required",
+        &format!("S3_KEY={}.zip", "0a".repeat(32)),
         "Value 'big' at 'instanceType' failed",
     ] {
         assert_eq!(redact(text), text);
