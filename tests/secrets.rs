@@ -3,6 +3,8 @@
 use std::fs;
 use std::process::Command;
 
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
 use crate::released_record::install_record;
@@ -195,7 +197,7 @@ fn no_secret_of_the_code_or_of_aws_is_shown_or_kept_and_a_changed_one_is_still_s
 #[test]
 fn a_looked_up_secret_reaches_the_app_and_aws_and_nothing_else() {
     let deploying = Deploying::new(0);
-    let Deploying { fleet, aws, .. } = &deploying;
+    let Deploying { fleet, aws, gateway } = &deploying;
     let key = format!("ssm:account={ACCOUNT}:parameterName=/db/password:region=eu-west-1");
     let props = json!({"account": ACCOUNT, "region": "eu-west-1", "parameterName": "/db/password"});
     let question = json!({"key": key, "provider": "ssm", "props": props});
@@ -229,6 +231,13 @@ fn a_looked_up_secret_reaches_the_app_and_aws_and_nothing_else() {
     assert_eq!(row(&server.items("drift"), "name", "Api")["state"], "behind");
     assert_says(run_cleanly(fleet, &["deploy", "r", "Api", "--yes"]).exits(0).stdout, &format!("looked up as {key}"));
     assert_eq!(deploying.parameter("/copy"), format!("is {}", planted("Second")));
+
+    gateway.script(|call, _| {
+        let error = tag("Code", "ValidationError") + &tag("Message", format!("cannot use {}", planted("Second")));
+        let refusal = (StatusCode::BAD_REQUEST, tag("ErrorResponse", tag("Error", error)));
+        (call.action == "CreateChangeSet").then(|| refusal.into_response())
+    });
+    assert_says(run_cleanly(fleet, &["deploy", "r", "Api", "--yes"]).stdout, "cannot use [redacted]");
 
     assert_server_shows_nothing(&server);
     assert_backup_is_clean(fleet);

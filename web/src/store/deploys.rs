@@ -190,7 +190,13 @@ impl Store {
     pub async fn note_event(&self, deploy: i64, event_id: &str, text: &str) -> sqlx::Result<()> {
         let insert =
             sqlx::query("INSERT INTO deploy_events (deploy, aws_id, event) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        insert.bind(deploy).bind(event_id).bind(json::storable(text)).execute(&self.pool).await.map(drop)
+        insert
+            .bind(deploy)
+            .bind(event_id)
+            .bind(json::storable(&self.redact(text).await?))
+            .execute(&self.pool)
+            .await
+            .map(drop)
     }
 
     pub async fn consent(&self, who: &Identity, id: i64, keys: &[String]) -> Result<(), ChangeError> {

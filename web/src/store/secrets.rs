@@ -8,6 +8,9 @@ use sqlx::types::Json;
 
 use super::{Store, json};
 
+/// Every later text is searched for each one, so a repository with nothing but secrets must not add them all.
+const MOST_REMEMBERED_AT_ONCE: usize = 1000;
+
 pub(super) async fn digest_key(connection: &mut PgConnection) -> sqlx::Result<DigestKey> {
     let key: Vec<u8> = sqlx::query_scalar("SELECT key FROM digest_key").fetch_one(connection).await?;
     Ok(DigestKey::new(&key))
@@ -22,6 +25,7 @@ pub(super) async fn known(connection: &mut PgConnection, key: &DigestKey) -> sql
 /// Keeps the digests of `secrets`, by which they are recognized from now on.
 pub(super) async fn remember(connection: &mut PgConnection, key: &DigestKey, secrets: &[String]) -> sqlx::Result<()> {
     let secrets: BTreeSet<KnownSecret> = secrets.iter().filter_map(|secret| KnownSecret::of(secret, key)).collect();
+    let secrets: Vec<KnownSecret> = secrets.into_iter().take(MOST_REMEMBERED_AT_ONCE).collect();
     if secrets.is_empty() {
         return Ok(());
     }

@@ -64,7 +64,9 @@ async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stati
     spawn_blocking(work).await.map_err(|error| sqlx::Error::Io(error.into()))
 }
 
-/// Replaces, in the templates that were stored earlier, each secret that has become known since. It needs a transaction.
+/// Replaces, in the templates that were stored earlier, each secret that has become known since.
+///
+/// It needs a transaction.
 pub(super) async fn sweep(connection: &mut PgConnection, key: &DigestKey) -> sqlx::Result<()> {
     let update = sqlx::query("UPDATE known_secrets SET is_swept = true WHERE NOT is_swept");
     if update.execute(&mut *connection).await?.rows_affected() == 0 {

@@ -11,7 +11,8 @@ use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 use super::ReadError;
 use crate::limits;
 
-/// Stands for a key that is not text, as in `{{ value }}` without quotes. Rules take it for a function that they do not know.
+/// Stands for a key that is not text, as in `{{ value }}` without quotes.
+/// Rules take it for a function that they do not know.
 pub const UNREADABLE_KEY: &str = "Fn::Unreadable";
 
 struct Node {

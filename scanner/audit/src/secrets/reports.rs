@@ -68,7 +68,7 @@ impl RepoAudit {
     }
 }
 
-/// The repository is part of the digest, so that nobody can test guesses by committing them to a repository of their own.
+/// The repository is part of the digest, so that nobody can test guesses by committing them to another one.
 fn tied_fingerprint(finding: &Finding, key: &DigestKey) -> Option<String> {
     let place = place_of_fingerprint(&finding.fingerprint);
     let digest = key.digest(&serde_json::json!([finding.repo, place, finding.secret.as_ref()?.0]).to_string());

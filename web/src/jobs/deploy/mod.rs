@@ -108,6 +108,11 @@ impl<'a> Run<'a> {
 
     /// With an empty action, nothing is logged.
     async fn save(&mut self, action: &str, detail: &str) -> Result<()> {
+        // AWS and Docker quote the values that they reject.
+        let known = self.context.store.known_secrets().await?;
+        let failures = self.deploy.plan.steps.iter_mut().flat_map(|step| &mut step.failure);
+        failures.chain(&mut self.deploy.outcome).for_each(|text| *text = known.redact(text));
+        let detail = &known.redact(detail);
         ensure!(self.context.store.save_deploy(&self.deploy, self.found, (action, detail)).await?, Overtaken);
         self.found = self.deploy.state;
         tracing::debug!(deploy = self.deploy.id, state = self.found.word(), action, "deploy advanced");
