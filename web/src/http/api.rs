@@ -171,7 +171,7 @@ async fn finding(State(store): State<Store>, Path(fingerprint): Path<String>) ->
 }
 
 pub async fn finding_detail(store: &Store, fingerprint: &str) -> Result<FindingDetail> {
-    let this = Params::of(&[("fingerprint", fingerprint)]);
+    let this = Params::of(&[("fingerprint", &store.recorded_fingerprint(fingerprint).await?)]);
     let recorded = store.first(&lists::FINDINGS, &this.with("state", "all")).await?;
     let recorded = recorded.ok_or_else(|| Error::NotFound("No finding has that fingerprint.".to_owned()))?;
     let history = store.all(&lists::FINDING_EVENTS, &this).await?;

@@ -61,6 +61,20 @@ impl Store {
         &self.digest_key
     }
 
+    /// `given` itself, unless it is what `check` gives for a secret that is recorded with a digest.
+    pub async fn recorded_fingerprint(&self, given: &str) -> sqlx::Result<String> {
+        let query = sqlx::query_scalar(
+            "SELECT coalesce(
+                 (SELECT fingerprint FROM findings WHERE fingerprint = $1),
+                 (SELECT fingerprint FROM findings
+                  WHERE state IN ('open', 'unconfirmed') AND rule = 'plaintext-secret'
+                      AND starts_with(fingerprint, $1 || '-')
+                  ORDER BY id LIMIT 1),
+                 $1)",
+        );
+        query.bind(json::storable(given)).fetch_one(&self.pool).await
+    }
+
     pub async fn known_secrets(&self) -> sqlx::Result<KnownSecrets> {
         known(&mut *self.pool.acquire().await?, &self.digest_key).await
     }
