@@ -79,7 +79,9 @@ impl<'a> Evaluator<'a> {
 
     /// The SSM parameters that the template's own parameters name, by their values or by their defaults.
     pub fn ssm_names(&self) -> Vec<Term> {
-        let from_ssm = members(&self.template["Parameters"]).filter(|(name, _)| self.is_from_ssm(name));
+        // Every stack of the CDK reads the bootstrap's version, which no app writes, whatever its name in SSM.
+        let own = members(&self.template["Parameters"]).filter(|(name, _)| name.as_str() != "BootstrapVersion");
+        let from_ssm = own.filter(|(name, _)| self.is_from_ssm(name));
         let names = |(name, parameter): (&String, &Value)| {
             parameter["Default"].as_str().map(Term::of_text).into_iter().chain([self.given(name)])
         };
