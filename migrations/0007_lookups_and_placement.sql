@@ -52,6 +52,9 @@ CREATE FUNCTION unplaced_path(assembly text) RETURNS text LANGUAGE sql IMMUTABLE
     SELECT regexp_replace(assembly, '@[0-9]{12},[a-z0-9-]+$', '')
 $$;
 
+-- Scans that a new answer or a new place has made necessary. A drift pass follows them.
+CREATE TABLE awaited_scans (repo text PRIMARY KEY REFERENCES repositories ON DELETE CASCADE, since timestamptz NOT NULL);
+
 CREATE DOMAIN cause_kind AS text CHECK (VALUE IN (
     'no-sandbox', 'toolchain-missing', 'host-refused', 'registry-login', 'network-trouble', 'package-unavailable',
     'install-failed', 'app-settings', 'context-missing', 'variable-missing', 'environment-missing', 'needs-network',

@@ -2,6 +2,8 @@
 -- between the change and its verdict.
 CREATE TABLE unjudged_changes (repo text PRIMARY KEY, at timestamptz NOT NULL);
 
+DROP TABLE awaited_scans;
+
 -- The edition of the rules that made the stored verdicts.
 CREATE TABLE judged_by (edition text NOT NULL);
 INSERT INTO judged_by VALUES ('');

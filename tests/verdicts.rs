@@ -158,18 +158,21 @@ fn a_tag_or_a_parameter_value_that_the_manifest_sets_is_compared() {
     app.set("Api", "properties/parameters", json!({"Size": "3", "Hidden": "4"}));
     let server = viewer(&fleet);
     fleet.report(&["scan", "r"]);
-    let judged = |team: &str, size: &str| {
+    let judged = |team: &str, size: &str, hidden: &str| {
         aws.deploy_with("Api", template(&["Queue"]), |stack| {
             stack.tags = pairs(&[("team", team), ("added-by-pipeline", "yes")]);
-            stack.parameters = pairs(&[("Size", size), ("Hidden", "****"), ("Other", "1")]);
+            stack.parameters = pairs(&[("Size", size), ("Hidden", hidden), ("Other", "1")]);
         });
         fleet.report(&["drift"]);
         cell(&server, "Api")
     };
-    let same = judged("shop", "3");
+    let same = judged("shop", "3", "4");
     assert_eq!(same["state"], "in-sync");
-    assert_says(&same["notes"], "AWS hides the value of the parameter Hidden");
-    let other = judged("data", "5");
+    assert_says(&same["notes"], "which a deploy would remove: added-by-pipeline");
+    let hidden = judged("shop", "3", "****");
+    assert_eq!(hidden["state"], "unknown");
+    assert_says(&hidden["notes"], "AWS hides the value of the parameter Hidden");
+    let other = judged("data", "5", "****");
     assert_eq!(other["state"], "behind");
     assert_eq!(column(&other["differences"], "path"), [r#"["ParameterValues","Size"]"#, r#"["Tags","team"]"#]);
     assert_eq!(column(&other["differences"], "actual"), ["5", "data"]);
@@ -259,4 +262,24 @@ fn an_export_with_many_rivals_names_only_a_few() {
     let report = fleet.check("r");
     assert_eq!(rules(&report).len(), 8);
     assert_says(&row(&report["findings"], "stack", "S0")["message"], "S5 (r/cdk.out/S5.template.json), and more");
+}
+
+#[test]
+fn a_checkout_keeps_its_history_across_branches_and_another_directory_does_not_inherit_it() {
+    let fleet = Fleet::new();
+    let scan = |path: &str| {
+        fleet.write("cdkfleet.toml", format!("[[repo]]\nname = 'r'\npath = '{path}'"));
+        fleet.report(&["scan"])["removed"].take()
+    };
+    fleet.app("one").stack("Old", template(&["+name"]));
+    fleet.commit("one");
+    let _server = viewer(&fleet);
+    scan("one");
+    fleet.git("one", &["checkout", "-qb", "feature"]);
+    fleet.remove("one/cdk.out");
+    fleet.app("one").stack("New", template(&[]));
+    assert_eq!(column(&scan("one"), "id"), ["Old"]);
+
+    fleet.app("two").stack("Other", template(&[]));
+    assert_eq!(scan("two"), json!([]));
 }

@@ -49,6 +49,12 @@ pub async fn continue_history(
     save.bind(repo).bind(json::encode(&memory)?).execute(connection).await.map(drop)
 }
 
+/// Removed exports stay, since whoever imports one still has to be told.
+pub async fn forget_removed_stacks(connection: &mut PgConnection, repo: &str) -> sqlx::Result<()> {
+    let update = sqlx::query("UPDATE memories SET memory = jsonb_set(memory, '{stacks}', '[]') WHERE repo = $1");
+    update.bind(repo).execute(connection).await.map(drop)
+}
+
 pub async fn save_syntheses(connection: &mut PgConnection, repo: &str, results: &Results) -> sqlx::Result<()> {
     let save = sqlx::query(
         "WITH gone AS (DELETE FROM syntheses s WHERE repo = $1

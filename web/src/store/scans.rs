@@ -40,7 +40,7 @@ pub struct Attempt {
 pub struct Results {
     pub audit: RepoAudit,
     pub commit: Option<String>,
-    /// None for a tag or a bare commit.
+    /// The branch that a clone follows. What is checked out in a directory changes from day to day, and is not given.
     pub branch: Option<String>,
     /// None if a scan of the same commit and settings might find something else.
     pub inputs: Option<String>,
@@ -87,6 +87,7 @@ impl Finished {
         if previous.digest.is_some() || !self.results.syntheses.is_empty() {
             if self.is_of_other_source(previous) {
                 inventory::clear(connection, name).await?;
+                history::forget_removed_stacks(connection, name).await?;
             }
             history::continue_history(connection, name, previous.commit.as_deref(), &mut self.results).await?;
             self.inventory = Inventory::of(name, &mut self.results.audit)?;

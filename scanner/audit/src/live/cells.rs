@@ -11,8 +11,8 @@ use crate::placement::{MatchState, unplaced_path};
 use crate::report::{Source, Stack};
 use crate::{Cause, CauseKind, word_enum};
 
-pub(super) const UNBUILT_ASSETS: &str =
-    "bundling was skipped, so it cannot be told whether its assets are the deployed ones";
+const HIDDEN_PARAMETER: &str = "its manifest sets a `NoEcho` parameter, whose deployed value AWS hides";
+const UNBUILT_ASSETS: &str = "bundling was skipped, so it cannot be told whether its assets are the deployed ones";
 
 word_enum!(
     /// Worst first.
@@ -140,9 +140,17 @@ impl<'a> Judged<'a> {
         Some(Cause::about(kind, &format!("{account}/{region}")))
     }
 
-    /// Whether only its assets may differ, which cannot be told because they were not built.
-    pub fn hides_asset_changes(&self) -> bool {
-        matches!(&self.comparison, Ok(Some(found)) if found.has_masked_assets && found.differences.is_empty())
+    /// Why a stack in which no difference was found may differ all the same.
+    pub fn doubt_about_equality(&self) -> Option<&'static str> {
+        let found = self.comparison.as_ref().ok()?.as_ref().filter(|found| found.differences.is_empty())?;
+        let doubts =
+            [(found.has_masked_assets, UNBUILT_ASSETS), (!self.hidden_parameters().is_empty(), HIDDEN_PARAMETER)];
+        doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
+    }
+
+    fn hidden_parameters(&self) -> Vec<&String> {
+        let deployed = self.live.and_then(|(_, live)| live.settings.as_ref());
+        deployed.map(|deployed| self.stack.declared().settings.hidden_in(deployed)).unwrap_or_default()
     }
 
     pub fn differences(&self) -> &[Difference] {
@@ -166,7 +174,7 @@ impl<'a> Judged<'a> {
             _ if !resource_differences.is_empty() => CellState::Drifted,
             (Err(_), _) => CellState::Unknown,
             (_, None) => CellState::Missing,
-            _ if self.hides_asset_changes() => CellState::Unknown,
+            _ if self.doubt_about_equality().is_some() => CellState::Unknown,
             _ if self.differences().is_empty() => CellState::InSync,
             _ => CellState::Behind,
         };
@@ -220,10 +228,18 @@ impl<'a> Judged<'a> {
                 ),
             ];
             notes.extend(caveats.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
-            let hidden = live.settings.iter().flat_map(|deployed| self.stack.declared().settings.hidden_in(deployed));
+            let hidden = self.hidden_parameters().into_iter();
             notes.extend(
                 hidden.map(|name| format!("AWS hides the value of the parameter {name}, so it is not compared")),
             );
+            let deployed_tags = live.settings.iter().flat_map(|deployed| deployed.tags.keys());
+            let other_tags =
+                some_of(deployed_tags.filter(|key| !self.stack.declared().settings.tags.contains_key(*key)), ", ");
+            if !other_tags.is_empty() {
+                notes.push(format!(
+                    "it also has tags that the app does not set, which a deploy would remove: {other_tags}"
+                ));
+            }
             let written_at = world.assembly_of(self.stack).and_then(|row| row.written_at.as_ref());
             notes.extend(
                 written_at.map(|at| format!("the code's side is the assembly on disk, which was built at {at}")),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::cells::{Judged, UNBUILT_ASSETS};
+use super::cells::Judged;
 use super::claims::Unclaimed;
 use super::world::World;
 use super::{Cell, Comparisons, Difference, Edge, End, Environment, ExportState, Fleet, LiveResource};
@@ -91,8 +91,8 @@ impl Verdict {
     fn note_gaps(&mut self, case: &Case<'_>) {
         let mut unknown: BTreeMap<(&String, &Option<String>, &str), Vec<&str>> = BTreeMap::new();
         for judged @ Judged { stack, comparison, .. } in &case.judged {
-            if judged.hides_asset_changes() {
-                unknown.entry((&stack.repo, &stack.assembly, UNBUILT_ASSETS)).or_default().push(&stack.id);
+            if let Some(doubt) = judged.doubt_about_equality() {
+                unknown.entry((&stack.repo, &stack.assembly, doubt)).or_default().push(&stack.id);
             }
             if let Err(reason) = comparison {
                 unknown.entry((&stack.repo, &stack.assembly, reason)).or_default().push(&stack.id);

@@ -104,7 +104,7 @@ pub fn examine(
         audit.append(RepoAudit::unchecked(&repo.name, &path, reason));
     }
     attribute(&mut audit, repo, checkout)?;
-    let branch = state.head.as_ref().and_then(|head| head.branch.clone());
+    let branch = state.head.as_ref().filter(|_| repo.url.is_some()).and_then(|head| head.branch.clone());
     Ok(Built { results: Results { audit, commit, branch, inputs, apps: present, syntheses, pushed: None }, troubles })
 }
 

@@ -84,8 +84,8 @@ pub fn load(context: &Context, repo: &Repo, path: &Path, matches: &[StackMatch])
     date_untracked_assemblies(&mut audit, &path.canonicalize()?);
     // An assembly that git does not track may have been built from any commit, or from none.
     let is_of_head = audit.report.assemblies.iter().all(|row| row.written_at.is_none());
-    let (commit, branch) = head_of(path).map(|head| (head.commit, head.branch)).unzip();
-    Ok(Results { audit, commit: commit.filter(|_| is_of_head), branch: branch.flatten(), ..Results::default() })
+    let commit = head_of(path).map(|head| head.commit).filter(|_| is_of_head);
+    Ok(Results { audit, commit, ..Results::default() })
 }
 
 /// `root` is the real path of the repository.
