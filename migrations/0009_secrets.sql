@@ -9,14 +9,13 @@ CREATE TABLE digest_key (
 INSERT INTO digest_key
 VALUES (true, sha256(convert_to(concat(gen_random_uuid(), gen_random_uuid(), gen_random_uuid()), 'UTF8')), false);
 
--- The secrets that have been met, so that they are recognized under any name. A digest is not unique, because scans
--- that waited for each other's rows could deadlock.
+-- The secrets that have been met and cannot be guessed, so that they are recognized under any name. A digest is not
+-- unique, because scans that waited for each other's rows could deadlock.
 CREATE TABLE known_secrets (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     digest text NOT NULL,
     length integer NOT NULL,
     hint integer NOT NULL,
-    is_distinctive boolean NOT NULL,
     -- Whether the templates that were stored before it became known have been searched for it.
     is_swept boolean NOT NULL DEFAULT false
 );
@@ -25,22 +24,6 @@ CREATE INDEX ON known_secrets (digest);
 -- `answer` has digests in place of secrets. If it has any, the real answer is sealed for the worker that asked.
 ALTER TABLE lookups ADD recipient bytea, ADD sealed bytea;
 DELETE FROM lookups WHERE answered_at IS NULL;
-
--- A role that could run scan jobs before this migration still can.
-DO $$
-DECLARE
-    scanner text;
-BEGIN
-    FOR scanner IN
-        SELECT DISTINCT grantee::regrole::text FROM pg_class, aclexplode(relacl)
-        WHERE pg_class.oid = 'syntheses'::regclass AND privilege_type = 'INSERT' AND grantee NOT IN (0, relowner)
-    LOOP
-        EXECUTE format('GRANT SELECT ON digest_key TO %s', scanner);
-        EXECUTE format('GRANT SELECT, INSERT ON known_secrets TO %s', scanner);
-        EXECUTE format('GRANT INSERT (recipient) ON lookups TO %s', scanner);
-    END LOOP;
-END
-$$;
 
 -- These list only their first 500 differences.
 DELETE FROM comparisons WHERE comparison -> 'is_cut_short' = 'true';

@@ -56,7 +56,7 @@ fn assert_server_shows_nothing(server: &Server) {
 
 /// A backup holds every table.
 fn assert_backup_is_clean(fleet: &Fleet) {
-    fleet.run(&["backup", "fleet.dump"]).exits(0);
+    assert!(!fleet.run(&["backup", "fleet.dump"]).exits(0).stderr.contains("plain text"));
     let dump = succeed(Command::new("pg_restore").arg("--file=-").arg(fleet.path("fleet.dump")));
     assert_says(&dump, "[redacted-");
     assert_clean("the backup", &dump);
@@ -335,8 +335,10 @@ fn the_released_record_loses_its_secrets_and_keeps_their_waivers() {
     postgres.sql(&script);
     let saved = fleet.write(".data/repos/shop/results/app/synthesis.json", json!({"log": text}).to_string());
 
-    let _server = fleet.serve(&["--kinds", "webhook"]);
+    assert_says(fleet.run(&["backup", "before.dump"]).exits(0).stderr, "may hold secrets in plain text");
+    fleet.run(&["report"]);
     assert_backup_is_clean(&fleet);
+    let _server = fleet.serve(&["--kinds", "webhook"]);
     assert!(!saved.exists());
 
     fleet.write("portal/cdk.out/Web.template.json", web("New"));

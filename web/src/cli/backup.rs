@@ -9,9 +9,18 @@ use super::{Global, actor};
 
 pub async fn back_up(global: &Global, file: &Path) -> Result<ExitCode> {
     let database = global.database().await?;
+    // This is asked first, because another command may upgrade the record while it is dumped.
+    let is_concealed = database.is_concealed().await;
     let outcome = database.back_up(file).await;
     database.release().await;
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome?;
+    if !is_concealed? {
+        eprintln!(
+            "warning: this record has not been upgraded yet, so the backup may hold secrets in plain text. Run \
+             `cdkfleet report` to replace them, then take a new backup."
+        );
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn restore(global: &Global, file: &Path) -> Result<ExitCode> {

@@ -82,6 +82,16 @@ impl Database {
         Ok(script.write_all(LAST_STEPS.as_bytes()).await?)
     }
 
+    /// Whether the record has been opened by a release that replaces secrets. A backup does not upgrade it.
+    pub async fn is_concealed(&self) -> Result<bool> {
+        let mut connection = self.connect().await?;
+        let has_key = sqlx::query_scalar("SELECT to_regclass('digest_key') IS NOT NULL");
+        let is_concealed = sqlx::query_scalar("SELECT is_record_concealed FROM digest_key");
+        let answer = has_key.fetch_one(&mut connection).await? && is_concealed.fetch_one(&mut connection).await?;
+        connection.close().await?;
+        Ok(answer)
+    }
+
     async fn has_schema(&self) -> Result<bool> {
         let mut connection = self.connect().await?;
         let query = sqlx::query_scalar("SELECT to_regclass('_sqlx_migrations') IS NOT NULL");

@@ -22,7 +22,7 @@ pub(super) async fn known(connection: &mut PgConnection, key: &DigestKey) -> sql
     Ok(KnownSecrets::new(key.clone(), secrets))
 }
 
-/// Keeps the digests of `secrets`, by which they are recognized from now on.
+/// Keeps the digests of those `secrets` that cannot be guessed, by which they are recognized from now on.
 pub(super) async fn remember(connection: &mut PgConnection, key: &DigestKey, secrets: &[String]) -> sqlx::Result<()> {
     let secrets: BTreeSet<KnownSecret> = secrets.iter().filter_map(|secret| KnownSecret::of(secret, key)).collect();
     let secrets: Vec<KnownSecret> = secrets.into_iter().take(MOST_REMEMBERED_AT_ONCE).collect();
@@ -30,8 +30,8 @@ pub(super) async fn remember(connection: &mut PgConnection, key: &DigestKey, sec
         return Ok(());
     }
     let insert = sqlx::query(
-        "INSERT INTO known_secrets (digest, length, hint, is_distinctive)
-         SELECT digest, length, hint, is_distinctive FROM jsonb_populate_recordset(NULL::known_secrets, $1::jsonb) given
+        "INSERT INTO known_secrets (digest, length, hint)
+         SELECT digest, length, hint FROM jsonb_populate_recordset(NULL::known_secrets, $1::jsonb) given
          WHERE NOT EXISTS (SELECT FROM known_secrets WHERE digest = given.digest)",
     );
     insert.bind(json::encode(&secrets)?).execute(connection).await.map(drop)
@@ -79,7 +79,7 @@ impl Store {
         known(&mut *self.pool.acquire().await?, &self.digest_key).await
     }
 
-    /// The known secrets, which from now on include `secrets`.
+    /// The known secrets, which from now on include those of `secrets` that cannot be guessed.
     pub async fn known_secrets_with(&self, secrets: &[String]) -> sqlx::Result<KnownSecrets> {
         let mut connection = self.pool.acquire().await?;
         remember(&mut connection, &self.digest_key, secrets).await?;

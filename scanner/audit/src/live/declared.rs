@@ -61,7 +61,7 @@ impl Declared {
             ..Self::default()
         };
         let template = stack.templates.first().map(|root| root.template.document.json());
-        declared.secrets = declared.settings.secrets(template).into_iter().map(SecretText).collect();
+        declared.secrets = declared.settings.secrets(&stack.name, template).into_iter().map(SecretText).collect();
         let mut hashes = String::new();
         for member in stack.templates.iter().take_while(|it| it.role != Role::Carried) {
             let hash = Member::hash_of(member.template.document.json());

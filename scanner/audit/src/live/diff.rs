@@ -82,6 +82,8 @@ impl Difference {
     }
 
     /// If one side is a secret, plain text on the other is most likely its earlier or its later value.
+    ///
+    /// An ordinary word is never a mark merely because it is a password elsewhere, so its differences stay readable.
     pub fn hide_beside_secret(&mut self) {
         let is_secret = |text: &str| text == REDACTED || secrets::is_mark(text);
         if let (Some(Value::String(expected)), Some(Value::String(actual))) = (&mut self.expected, &mut self.actual)

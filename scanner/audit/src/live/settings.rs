@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Difference;
+use crate::secrets::search;
 use crate::{KnownSecrets, certain_secrets_in, is_concealed};
 
 /// What AWS returns for a parameter with `NoEcho`.
@@ -15,6 +16,11 @@ const HIDDEN: &str = "****";
 pub struct StackSettings {
     pub tags: BTreeMap<String, String>,
     pub parameters: BTreeMap<String, String>,
+}
+
+/// The form in which a parameter's secret is remembered even if it is weak, since it then matches nowhere else.
+fn in_its_place(stack: &str, parameter: &str, value: &str) -> String {
+    json!(["the secret value of a parameter", stack, parameter, value]).to_string()
 }
 
 impl StackSettings {
@@ -27,7 +33,7 @@ impl StackSettings {
     }
 
     /// The secrets among the values. The stack's `template` shows which parameters are used as one.
-    pub(crate) fn secrets(&self, template: Option<&str>) -> Vec<String> {
+    pub(crate) fn secrets(&self, stack: &str, template: Option<&str>) -> Vec<String> {
         if self.is_empty() {
             return Vec::new();
         }
@@ -40,13 +46,29 @@ impl StackSettings {
                     parameter.insert("Default".to_owned(), json!(value));
                 }
             }
-            secrets.extend(certain_secrets_in(&template.to_string()));
+            let template = template.to_string();
+            for secret in search(&template).into_iter().filter(|secret| secret.is_certain) {
+                let value = secret.value_in(&template).into_owned();
+                if let [section, name, ..] = &secret.path[..]
+                    && section == "Parameters"
+                    && self.parameters.get(name) == Some(&value)
+                    && value != HIDDEN
+                {
+                    secrets.push(in_its_place(stack, name, &value));
+                }
+                secrets.push(value);
+            }
         }
         secrets.retain(|secret| secret != HIDDEN);
         secrets
     }
 
-    pub(crate) fn conceal(&mut self, known: &KnownSecrets) {
+    pub(crate) fn conceal(&mut self, stack: &str, known: &KnownSecrets) {
+        for (name, value) in &mut self.parameters {
+            if known.contains(&in_its_place(stack, name, value)) {
+                *value = known.key().mark(value);
+            }
+        }
         for (name, value) in self.tags.iter_mut().chain(&mut self.parameters).filter(|(_, value)| *value != HIDDEN) {
             // Once part of it is a digest, the rest may no longer look as it did when the other side was concealed.
             let by_name = if is_concealed(value) { value.clone() } else { known.key().conceal_named(name, value) };

@@ -8,13 +8,8 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use super::{names, shapes};
 
 pattern!(
-    /// The ends of names in their usual cases, which can be searched for many bytes at a time. One of under 4 bytes
-    /// halves the speed.
-    NAME_ENDING = r#"(?x)
-        (?: asswords?|ASSWORDS?|asswd|ASSWD|assphrase|ASSPHRASE|_pass|-pass|Pass|PASS|_PWD|_pwd|Pwd
-          | ecret|ECRET|ecretString|oken|OKEN|uthorization
-          | [istendh]Key|_KEY|_key|-key|-Key|IKey|IKEY|ikey|iKeyValue ) [\\"'=:>\ ]
-        | (?:SSWORD|ECRET|TOKEN)_[A-Z0-9_]+[\\"'=:]"#
+    /// Made of the endings by which names are judged, so that no spelling of a name can be passed over.
+    NAME_ENDING = &format!(r#"{}[\\"'=:> \t]"#, names::endings())
 );
 pattern!(OPTION = r#"--[A-Za-z-]*(?:pass[a-z]*|pwd|token|secret[a-z-]*|key)[\\ "']"#);
 pattern!(
@@ -40,8 +35,8 @@ pub fn find(text: &str) -> Vec<usize> {
 
 /// Whether a URL's user or password may come last. `Fn::Join` may have the password in a string of its own.
 fn ends_in_login(text: &str) -> bool {
-    let Some(at) = text.rfind(['"', '/', '@', ' ', '\n']) else { return false };
-    text[..=at].ends_with("://") || text[at..].starts_with("\":")
+    let word = &text[text.rfind(['"', '@', ' ', '\n']).unwrap_or(0)..];
+    word.contains("://") || word.starts_with("\":")
 }
 
 /// Whether a clue that ends a name is known to lead nowhere, as in `objectKey`, an action, an ARN or a sentence.

@@ -1,16 +1,19 @@
 //! The keyed digest that stands for a secret wherever it is stored or compared.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 use sha2::Sha256;
 
-use super::{REDACTED, Secret, replace, search};
+use super::{KnownSecret, KnownSecrets, REDACTED, Secret, replace, search};
 use crate::live::normal::as_aws_returns;
 
 const MARK_START: &str = "[redacted-";
+/// The document is searched for each one, so one with nothing but secrets must not make that slow.
+const MOST_COPIED_SECRETS: usize = 100;
 /// The digits in which a mark spells what AWS would not return.
 const GREEK_DIGITS: [char; 16] = ['α', 'β', 'γ', 'δ', 'ε', 'ζ', 'η', 'θ', 'ι', 'κ', 'λ', 'μ', 'ν', 'ξ', 'ο', 'π'];
 
@@ -34,7 +37,17 @@ impl DigestKey {
 
     /// A JSON document with a mark in place of each secret. All else stays as it is spelled.
     pub fn conceal_json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        self.replace_with_marks(json, &search(json))
+        let secrets = search(json);
+        let concealed = self.replace_with_marks(json, &secrets);
+        // The record does not remember weak secrets, so their copies have to be hidden now.
+        let certain = secrets.iter().filter(|secret| secret.is_certain);
+        let weak: BTreeSet<KnownSecret> =
+            certain.filter_map(|secret| KnownSecret::within_document(&secret.value_in(json), self)).collect();
+        if weak.is_empty() {
+            return concealed;
+        }
+        let weak = KnownSecrets::new(self.clone(), weak.into_iter().take(MOST_COPIED_SECRETS).collect());
+        weak.conceal_json(&concealed).into_owned().into()
     }
 
     /// The same, for only what is nearly always a secret.

@@ -1,4 +1,7 @@
 //! Recognizes by its digest a secret that was seen earlier, perhaps by another worker, wherever it turns up again.
+//!
+//! Only secrets that cannot be guessed are remembered. Hiding `postgres` everywhere would blank ordinary values, and
+//! would tell the readers of every repository that it is somebody's password.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,6 +11,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::digest::marks_in;
+use super::names::is_unguessable;
 use super::{DigestKey, is_distinctive, redact, spelling, splice, without_digests};
 use crate::live::normal::as_aws_returns;
 
@@ -30,21 +34,23 @@ pub struct KnownSecret {
     length: usize,
     /// Twelve bits that depend on how it starts, so that few places in a text need a digest.
     hint: u16,
-    /// If not, it is recognized only where it is a whole value, or stands alone between quotes.
-    is_distinctive: bool,
 }
 
 impl KnownSecret {
-    /// None for a secret that is too short or too long to be looked for.
+    /// None for a secret that could be guessed, or is too long to be looked for.
     pub fn of(secret: &str, key: &DigestKey) -> Option<Self> {
+        is_unguessable(secret).then(|| Self::new(secret, key))?
+    }
+
+    /// A secret that is not remembered, but is still worth hiding in the rest of the document that holds it.
+    pub(super) fn within_document(secret: &str, key: &DigestKey) -> Option<Self> {
+        (is_distinctive(secret) && !is_unguessable(secret)).then(|| Self::new(secret, key))?
+    }
+
+    fn new(secret: &str, key: &DigestKey) -> Option<Self> {
         let returned = as_aws_returns(secret);
         let hint = hint_of(returned.as_bytes()).filter(|_| returned.len() <= LONGEST_SECRET)?;
-        Some(Self {
-            digest: key.digest(&returned),
-            length: returned.len(),
-            hint,
-            is_distinctive: is_distinctive(secret),
-        })
+        Some(Self { digest: key.digest(&returned), length: returned.len(), hint })
     }
 }
 
@@ -71,6 +77,12 @@ impl KnownSecrets {
 
     pub fn key(&self) -> &DigestKey {
         &self.key
+    }
+
+    /// Whether all of `text` is one of these secrets.
+    pub(crate) fn contains(&self, text: &str) -> bool {
+        let Some(secret) = KnownSecret::new(text, &self.key) else { return false };
+        self.by_hint.get(&secret.hint).is_some_and(|candidates| candidates.iter().any(|(_, known)| *known == secret))
     }
 
     /// Hides only these secrets.
@@ -144,16 +156,13 @@ impl KnownSecrets {
     fn matches_in(&self, text: &str) -> Vec<(usize, Range<usize>)> {
         let bytes = text.as_bytes();
         let is_in_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
-        let is_quote = |at: usize| matches!(bytes.get(at), Some(b'"' | b'\''));
         let is_boundary = |at: usize| at <= bytes.len() && (at == 0 || !is_in_word(at - 1) || !is_in_word(at));
         let mut found = Vec::new();
         for start in (0..bytes.len()).filter(|&at| is_boundary(at)) {
             let candidates = hint_of(&bytes[start..]).and_then(|hint| self.by_hint.get(&hint));
             for (age, secret) in candidates.into_iter().flatten() {
                 let end = start + secret.length;
-                let is_whole = || secret.length == bytes.len() || (start > 0 && is_quote(start - 1) && is_quote(end));
-                let may_be_here = is_boundary(end) && (secret.is_distinctive || is_whole());
-                if may_be_here && self.key.digest(&text[start..end]) == secret.digest {
+                if is_boundary(end) && self.key.digest(&text[start..end]) == secret.digest {
                     found.push((*age, start..end));
                 }
             }

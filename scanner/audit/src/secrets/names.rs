@@ -1,11 +1,11 @@
 //! Which names announce a secret, and whether the value under one is a secret or only stands in for it.
 
-const PASSWORD_ENDINGS: &str =
-    "passwords?|passwd|passphrase|(?:[_-]|db|admin|root|user|master|smtp|require)pass|[a-z_-]pwd";
+const PASSWORD_ENDINGS: &str = "passwords?|passwd|passphrase|(?:[_-]|db|admin|root|user|master|smtp|require)pass|pwd";
 const TOKEN_ENDINGS: &str = "secret|secret-?string|token|authorization|apikeyvalue|\
                              (?:api|access|private|secret|license|token|account|shared|auth)[_-]?key";
 /// Variables that hold a secret less often. Their values are hidden if they look like one, and are never reported.
-const LOOSE_ENDINGS: &str = "(?:PASSWORD|SECRET|TOKEN)_[A-Z0-9_]{1,40}|PASS|_KEY";
+const LOOSE_ENDINGS: &str = "(?:PASSWORD|SECRET|TOKEN)_[A-Z0-9_]{1,40}|PASS|_KEY|HeaderValue|\
+                             (?i-u:credentials?|(?:password|passwd|pwd|secret|token)[_-]?[0-9]{1,2})";
 /// These properties of CloudFormation's take nothing but the password itself.
 const PASSWORD_PROPERTIES: [&str; 3] = ["MasterUserPassword", "MasterPassword", "AdminPassword"];
 /// The key of an SSM lookup in an app's context ends like this, after the parameter's name.
@@ -26,7 +26,7 @@ pattern!(REFERENCE = r"^(?:$|arn:|\[redacted|(?i-u:true|false|null|none)$|\$\{[^
 pattern!(
     /// Variables, paths, code and placeholders.
     STAND_IN = r#"(?x)
-        ^[/$<%\{\[*] | ^\#(?:\{|.*\#$) | \$\{ | \{\{ | :// | ^[[:word:].-]+(?:/[[:word:].-]+)+$
+        ^[/$<%\{\[*\\] | ^\#(?:\{|.*\#$) | \$\{ | \{\{ | :// | ^[[:word:].-]+(?:/[[:word:].-]+)+$
         | ^[A-Za-z_]+\.[A-Za-z_][[:word:].]*(?:$|[(\[),;]) | ^[A-Za-z_]+[(\[]
         | (?i-u: change[\ _-]?(?:me|it|this) | replace | placeholder | example | dummy | your | todo | xxxx )
         | (?i-u: redacted | unset | not[_-]?set )
@@ -67,13 +67,25 @@ pub fn unechoed_as(name: &str) -> &'static str {
     if USER_NAME.is_match(name) { "token" } else { "password" }
 }
 
+/// The name by which to judge one part of a value that is put together under `name`. A part is never certain.
+pub fn part_as(name: &str) -> &'static str {
+    if is_password_name(name) || name == "PASS" { "PASS" } else { "_KEY" }
+}
+
 /// None if `value` need not be hidden, and otherwise whether it is certainly a secret.
 pub fn judge_named(name: &str, value: &str) -> Option<bool> {
     if !is_secret_name(name) || REFERENCE.is_match(value) {
         return None;
     }
+    // In a shell this is the working directory, and in a connection string it is the password.
+    if name.eq_ignore_ascii_case("pwd") && value.starts_with(['/', '.', '`']) && !is_random(value) {
+        return None;
+    }
     if !SECRET_NAME.is_match(name) {
-        return (is_random(value) || (name.contains("PASS") && may_be_password(value))).then_some(false);
+        let name = name.to_ascii_lowercase();
+        let is_login = name.contains("credential") && (name.contains("basicauth") || value.contains(':'));
+        let takes_password = is_login || name.contains("pass") || name.contains("pwd");
+        return (is_random(value) || (takes_password && may_be_password(value))).then_some(false);
     }
     let is_free_text = is_password_name(name) || ["SecretString", "AuthToken"].contains(&name);
     Some(
@@ -99,8 +111,23 @@ pub fn is_random(value: &str) -> bool {
         && (LONG_RANDOM.is_match(value) || (is_jumbled(value) && !STAND_IN.is_match(value)))
 }
 
+/// Whether it is too long and too random to be guessed, or to be an ordinary word or name.
+pub fn is_unguessable(value: &str) -> bool {
+    match value.chars().count() {
+        ..12 => false,
+        12..16 => changes_of_class(value) >= 7,
+        16..32 => changes_of_class(value) >= 4,
+        32.. => true,
+    }
+}
+
 /// Whether it changes between cases, digits and symbols far more often than a name does.
 fn is_jumbled(value: &str) -> bool {
+    let length = value.chars().count();
+    (12..=256).contains(&length) && !value.contains(char::is_whitespace) && 3 * changes_of_class(value) > length
+}
+
+fn changes_of_class(value: &str) -> usize {
     #[derive(PartialEq)]
     enum Class {
         Lower,
@@ -121,7 +148,5 @@ fn is_jumbled(value: &str) -> bool {
             && pair[0] != pair[1]
     };
     let classes: Vec<Class> = value.chars().map(class_of).collect();
-    (12..=256).contains(&classes.len())
-        && !value.contains(char::is_whitespace)
-        && 3 * classes.windows(2).filter(is_change).count() > classes.len()
+    classes.windows(2).filter(is_change).count()
 }

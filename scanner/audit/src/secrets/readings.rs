@@ -16,14 +16,16 @@ impl Snapshot {
         let mut secrets: Vec<String> = templates.values().flat_map(|json| certain_secrets_in(json)).collect();
         for stack in &self.stacks {
             let template = stack.outline.as_ref().and_then(|outline| templates.get(&outline.hash));
-            secrets.extend(stack.settings.iter().flat_map(|settings| settings.secrets(template.map(String::as_str))));
+            secrets.extend(
+                stack.settings.iter().flat_map(|settings| settings.secrets(&stack.name, template.map(String::as_str))),
+            );
         }
         secrets
     }
 
     pub fn conceal_secrets(&mut self, known: &KnownSecrets) {
         for stack in &mut self.stacks {
-            stack.settings.iter_mut().for_each(|settings| settings.conceal(known));
+            stack.settings.iter_mut().for_each(|settings| settings.conceal(&stack.name, known));
             let problem = stack.detection.as_mut().and_then(|detection| detection.problem.as_mut());
             for reason in stack.status_reason.iter_mut().chain(&mut stack.unread).chain(problem) {
                 *reason = known.redact(reason);
@@ -46,9 +48,13 @@ fn redact_drift(drift: &mut Difference, known: &KnownSecrets) {
 impl Fleet {
     /// Brings both sides' tags and parameters to one form, although a secret may have become known between them.
     pub fn conceal_secrets(&mut self, known: &KnownSecrets) {
-        let declared = self.stacks.iter_mut().flat_map(|stack| &mut stack.declared);
-        let deployed = self.environments.iter_mut().flat_map(|environment| &mut environment.snapshot.stacks);
-        let in_code = declared.map(|declared| &mut declared.settings);
-        in_code.chain(deployed.flat_map(|stack| &mut stack.settings)).for_each(|settings| settings.conceal(known));
+        for stack in &mut self.stacks {
+            if let Some(declared) = &mut stack.declared {
+                declared.settings.conceal(stack.name.as_deref().unwrap_or_default(), known);
+            }
+        }
+        for stack in self.environments.iter_mut().flat_map(|environment| &mut environment.snapshot.stacks) {
+            stack.settings.iter_mut().for_each(|settings| settings.conceal(&stack.name, known));
+        }
     }
 }

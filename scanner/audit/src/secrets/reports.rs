@@ -39,8 +39,10 @@ impl RepoAudit {
     /// Another secret in the same place then makes another finding, which the first one's waiver does not cover.
     pub fn conceal_secrets(&mut self, known: &KnownSecrets) {
         self.texts().into_iter().for_each(|text| known.hide_in(text));
-        for declared in self.report.stacks.iter_mut().flat_map(|stack| &mut stack.declared) {
-            declared.settings.conceal(known);
+        for stack in &mut self.report.stacks {
+            if let Some(declared) = &mut stack.declared {
+                declared.settings.conceal(stack.name.as_deref().unwrap_or_default(), known);
+            }
         }
         for finding in &mut self.report.findings {
             if let Some(fingerprint) = tied_fingerprint(finding, known.key()) {

@@ -1,6 +1,8 @@
 //! Walks JSON for secrets, entering only the values that hold a clue.
 
-use std::collections::HashMap;
+mod indirection;
+
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use base64::Engine;
@@ -10,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 use super::shapes::{self, Hit, Verdict};
 use super::spelling::{Positions, decode};
 use super::{Secret, clues, names};
-use crate::document::{EachMember, Object, Span};
+use crate::document::{EachMember, Span};
 use crate::limits;
 
 /// How often JSON or base64 inside a string is unwrapped.
@@ -29,9 +31,12 @@ fn search_wrapped(text: &str, wrappings: usize) -> Vec<Secret> {
         depth: 0,
         wrappings,
         secret_parameters: HashMap::new(),
+        secret_entries: Vec::new(),
+        revisited: HashSet::new(),
         found: Vec::new(),
     };
     walk.value(text.trim(), None);
+    walk.mapping_entries();
     walk.parameter_defaults();
     let mut found = walk.found;
     found.sort_by_key(|secret| (secret.range.start, std::cmp::Reverse(secret.range.end)));
@@ -57,6 +62,10 @@ struct Walk<'a> {
     wrappings: usize,
     /// The parameters that are used where a secret belongs, each with the names that they are used under.
     secret_parameters: HashMap<String, Vec<String>>,
+    /// The same for the entries of mappings.
+    secret_entries: Vec<indirection::EntryUse>,
+    /// The offsets of the values that were walked again, once their use showed them to be secrets.
+    revisited: HashSet<usize>,
     found: Vec<Secret>,
 }
 
@@ -71,6 +80,13 @@ struct Label<'a> {
 impl<'a> Label<'a> {
     fn of(name: &'a str) -> Option<Self> {
         names::is_secret_name(name).then_some(Self { name, judged_as: name })
+    }
+
+    /// The label for the parts from which `whole` is put together. None if they spell out a document, or where a
+    /// secret is kept.
+    fn for_parts_of(self, whole: &str) -> Option<Self> {
+        let is_secret = !["{{resolve:", "arn:", "\\\""].iter().any(|sign| whole.contains(sign));
+        is_secret.then(|| Self { judged_as: names::part_as(self.judged_as), ..self })
     }
 }
 
@@ -112,6 +128,10 @@ impl<'a> Walk<'a> {
         self.labelled(spelled, &value, label);
         if let Some((label, parameter)) = label.zip(substituted(&value)) {
             self.note_parameter(parameter, label.judged_as);
+        } else if let Some(label) = label.and_then(|label| label.for_parts_of(spelled)) {
+            for parameter in value.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+                self.note_parameter(parameter, label.judged_as);
+            }
         }
         if !has_clue {
             return;
@@ -152,16 +172,21 @@ impl<'a> Walk<'a> {
             }
             let label = match key.as_str() {
                 "Value" | "value" | "ParameterValue" | "HeaderValue" | "Default" => {
-                    paired.or(unechoed).or(outer).filter(|_| !is_pointer)
+                    paired.or(unechoed).or(outer).or_else(|| Label::of(key)).filter(|_| !is_pointer)
                 }
                 "Fn::Base64" | "Fn::Sub" | "Fn::If" => outer,
-                // With a function among its parts, a join spells out where a secret is kept.
-                "Fn::Join" => outer.filter(|_| !json.contains('{')),
+                "Fn::Join" if json.contains('{') => outer.and_then(|label| label.for_parts_of(json)),
+                "Fn::Join" | "DefaultValue" => outer,
                 name => Label::of(name),
             };
             self.path.push(key.clone());
-            self.value(json, label);
+            if key == "Fn::Sub" {
+                self.substitution(json, label);
+            } else {
+                self.value(json, label);
+            }
             match key.as_str() {
+                "Fn::FindInMap" => outer.into_iter().for_each(|label| self.note_entry(json, label)),
                 "Fn::Join" => self.join(json),
                 "UserData" => self.base64(json),
                 _ => {}
@@ -206,10 +231,12 @@ impl<'a> Walk<'a> {
         let mut text = String::new();
         // Each string's place in `text`, and its spelling.
         let mut strings: Vec<(Range<usize>, &str)> = Vec::new();
+        // The other items, by where their placeholders start.
+        let mut calls = HashMap::new();
         let mut follows_option = false;
         for &item in items {
             let spelled = self.inside_quotes(item);
-            let value = spelled.map_or_else(|| self.placeholder_for(item).into(), decode);
+            let value = spelled.map_or("${call}".into(), decode);
             let is_option = value.starts_with('-');
             let (quote, separator) = match joining {
                 Joining::Command if follows_option && !is_option => {
@@ -221,6 +248,7 @@ impl<'a> Walk<'a> {
             // A long separator between many parts would make far more text than the template has.
             let separator = &separator[..separator.floor_char_boundary(8)];
             text += quote;
+            calls.extend(spelled.is_none().then_some((text.len(), item)));
             strings.extend(spelled.map(|spelled| (text.len()..text.len() + value.len(), spelled)));
             text.extend([&value, quote, separator]);
             follows_option = is_option;
@@ -229,8 +257,11 @@ impl<'a> Walk<'a> {
         for hit in shapes::within(&text) {
             let first = strings.partition_point(|(place, _)| place.end <= hit.range.start);
             let touched = strings[first..].iter().take_while(|(place, _)| place.start < hit.range.end);
-            if let Verdict::Substituted(_) = hit.verdict {
-                self.add_hit("", 0..0, &text[hit.range.clone()], &hit);
+            if let Verdict::Substituted(name) = &hit.verdict {
+                match calls.get(&hit.range.start) {
+                    Some(call) => self.revisit(call, std::slice::from_ref(name)),
+                    None => self.add_hit("", 0..0, &text[hit.range.clone()], &hit),
+                }
                 continue;
             }
             for (place, spelled) in touched.filter(|(place, _)| !place.is_empty()) {
@@ -242,12 +273,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// What `Fn::Sub` would have in the place of an item that is not a string.
-    fn placeholder_for(&self, item: &'a str) -> String {
-        let reference = self.parse::<Object<Span>>(item, '{').and_then(|call| call.get("Ref").copied());
-        format!("${{{}}}", reference.map_or("?", |name| scalar(self.text, name)))
-    }
-
     /// User data that is already encoded is hidden as a whole, if there is a secret in it.
     fn base64(&mut self, json: &'a str) {
         let Some(spelled) = self.inside_quotes(json).filter(|_| self.wrappings < MOST_WRAPPINGS) else { return };
@@ -255,33 +280,6 @@ impl<'a> Walk<'a> {
         let inner = search_wrapped(&String::from_utf8_lossy(&script), self.wrappings + 1);
         if let Some(worst) = inner.into_iter().min_by_key(|secret| !secret.is_certain) {
             self.add(spelled, worst.what, worst.is_certain);
-        }
-    }
-
-    /// A parameter's default is a secret if the parameter is used as one, whatever the parameter is called.
-    fn parameter_defaults(&mut self) {
-        if self.secret_parameters.is_empty() {
-            return;
-        }
-        let members_of = |json| self.parse::<Object<Span>>(json, '{');
-        let section = members_of(self.text.trim()).and_then(|root| members_of(self.slice(*root.get("Parameters")?)));
-        for (name, parameter) in &section.unwrap_or_default() {
-            let Some(uses) = self.secret_parameters.remove(&name.value) else { continue };
-            let Some(members) = self.parse::<Object<Span>>(self.slice(*parameter), '{') else { continue };
-            let is_pointer = members.get("Type").is_some_and(|kind| is_pointer_type(scalar(self.text, *kind)));
-            let Some(&default) = members.get("Default").filter(|_| !is_pointer) else { continue };
-            self.path = vec!["Parameters".to_owned(), name.value.clone(), "Default".to_owned()];
-            for judged_as in &uses {
-                self.value(self.slice(default), Some(Label { name, judged_as }));
-            }
-        }
-    }
-
-    fn note_parameter(&mut self, parameter: &str, used_as: &str) {
-        let uses = self.secret_parameters.entry(parameter.to_owned()).or_default();
-        // Names are judged in only a few ways, so a few of them are enough.
-        if uses.len() < 8 && !uses.iter().any(|name| name == used_as) {
-            uses.push(used_as.to_owned());
         }
     }
 
@@ -344,7 +342,7 @@ fn is_pointer_type(kind: &str) -> bool {
 }
 
 fn substituted(value: &str) -> Option<&str> {
-    value.strip_prefix("${")?.strip_suffix('}')
+    value.strip_prefix("${")?.strip_suffix('}').filter(|name| !name.contains('}'))
 }
 
 fn is_json(text: &str) -> bool {

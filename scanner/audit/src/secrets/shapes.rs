@@ -9,7 +9,9 @@ use super::names::{self, is_password_name, is_random, judge_named};
 
 const ON_COMMAND_LINE: &str = "a password on a command line";
 /// One word of a command. Quotes may be escaped, since a script can be inside JSON.
-const ARGUMENT: &str = r#"(?:\\*"(?<double>[^"\\\n]+)|'(?<single>[^'\n]+)|(?<bare>[^\s"'\\|<>-][^\s"'\\]*))"#;
+const ARGUMENT: &str = r#"(?:"(?<double>(?:[^"\\\n]|\\.)+)|\\+"(?<escaped>(?:\\*[^"\\\n])+)|'(?<single>[^'\n]+)|(?<bare>[^\s"'\\|<>-][^\s"'\\]*))"#;
+/// How far a word is followed past an ampersand or a backslash.
+const LONGEST_TAIL: usize = 256;
 /// The rest of a command, up to one of its options.
 const ARGUMENTS: &str = r"[^\n|;&]*?";
 
@@ -61,6 +63,13 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
     let command = |words, pattern| shape(ON_COMMAND_LINE, words, pattern, Test::Password);
     vec![
         shape("a password in a URL", &["@"], r#"://[^\s"'\\/:@]*:([^\s"'\\/]+)@"#, Test::Password),
+        // Digits alone before the slash are a port.
+        shape(
+            "a password in a URL",
+            &["@"],
+            r#"://[^\s"'\\/:@\[]*:((?:[0-9]*[A-Za-z+!*_~^-][^\s"'@]*)?[/\\][^\s"'@]*)@"#,
+            Test::Doubtful,
+        ),
         token("an AWS access key", &["AKIA"], r"(AKIA[A-Z2-7]{16})(?-u:\b)"),
         token(
             "a GitHub token",
@@ -96,7 +105,7 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
         command(&["curl"], r#"curlARGUMENTS (?:-u|--user) *\\*["']?[^\s"':-][^\s"':]*:([^\s"'\\]+)"#),
         command(
             &["chpasswd"],
-            r#"echo +\\*["']?[^\s"':]+:([^"'\\\n|]*[^\s"'\\|])\\*["']? *\| *(?:sudo +)?[/a-z]*chpasswd"#,
+            r#"echo +\\*["']?[^\s"':]+:([^"'\n|]*[^\s"'\\|])\\*["']? *\| *(?:sudo +)?[/a-z]*chpasswd"#,
         ),
         command(&["chpasswd"], r#"chpasswd *<<< *\\*["']?[^\s"':]+:([^\s"'\\]+)"#),
         command(
@@ -109,7 +118,7 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
         shape(
             "a password in SQL",
             &["IDENTIFIED ", "identified "],
-            r"(?i-u:identified +(?:with +[a-z0-9_]+ +)?by) +\\*'([^'\\\n]+)",
+            r"(?i-u:identified +(?:with +[a-z0-9_]+ +)?by) +\\*'((?:\\*[^'\\\n])+)",
             Test::Password,
         ),
         shape(
@@ -134,19 +143,29 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
     ]
 });
 
-pattern!(
-    /// `--token value`, also as two items of a list that has been printed.
-    OPTION = &format!(
-        r#"(?:^|[\s"'\[=])(?<name>--?(?i-u:[a-z-]{{0,40}}(?:pass|{})))(?: +|\\*["'],\s*|\r?\n\s*- +){ARGUMENT}"#,
-        "passwords?|passwd|passphrase|pwd|token|secret|secret-string|(?:api|access|secret|license|auth)-?key"
-    )
+/// An option that takes a secret, up to its value. They may be two items of a list that has been printed.
+const OPTION_NAME: &str = concat!(
+    r#"(?:^|[\s"'\[=])(?<name>--?(?i-u:[a-z-]{0,40}(?:pass|passwords?|passwd|passphrase|pwd|token|"#,
+    r#"secret|secret-string|(?:api|access|secret|license|auth)-?key)))(?: +|\\*["'],\s*|\r?\n\s*- +)"#
 );
+
+pattern!(OPTION = &format!("{OPTION_NAME}{ARGUMENT}"));
+pattern!(
+    /// What follows the option is either another option or a secret that starts with a dash.
+    OPTION_BEFORE_DASH = &format!(r#"{OPTION_NAME}(?<value>-[^\s"'\\-][^\s"'\\]*)"#)
+);
+pattern!(
+    /// More of a word. In JSON that has been printed, `\n` and its like end one.
+    TAIL = r#"^(?:&[^\s"'\\;&]|\\+[^\s"'\\nrt])[^\s"'\\;&]*"#
+);
+pattern!(NEXT_FIELD = r"^&[A-Za-z_.\[\]-]+[0-9]?=");
 pattern!(
     /// `NAME=value` in a script, `"name": "value"` in code, `name: value` in YAML or a header, and `name = value` in a
     /// file of settings.
     ASSIGNMENT = &format!(
         r#"(?mx) (?<name> (?i-u:[a-z0-9_-]{{0,40}}) {} )
-        (?: (?: = | \\*["']?\s*[:=]\s* ) (?: \\*" (?<double>[^"\\\n]+) | \\*' (?<single>[^'\\\n]+) )
+        (?: (?: = | \\*["']?\s*[:=]\s* )
+            (?: " (?<double>(?:[^"\\\n]|\\.)+) | \\+" (?<escaped>(?:\\*[^"\\\n])+) | \\*' (?<single>(?:\\*[^'\\\n])+) )
           | = (?<bare>[^\s"'\\;&]+)
           | :\ + (?:Bearer\ |Basic\ |token\ )? (?<after_colon>[^\s"'\\]+)
           | \ +=\ + (?<setting>[^\s"'\\]+) \r?$
@@ -177,16 +196,23 @@ pub fn words() -> impl Iterator<Item = &'static str> {
 /// The possible secrets inside a text. They may overlap.
 pub fn within(text: &str) -> Vec<Hit> {
     let mut hits = Vec::new();
+    let whole = |hit: Hit| hit.with_tail(text);
     if text.contains('-') {
-        hits.extend(OPTION.captures_iter(text).filter_map(|groups| option(&groups)));
+        hits.extend(OPTION.captures_iter(text).filter_map(|groups| option(&groups)).map(whole));
+        let dashed = OPTION_BEFORE_DASH.captures_iter(text).filter(|groups| is_random(&groups["value"]));
+        let dashed = dashed.filter_map(|groups| named(&groups["name"], groups.name("value")?));
+        hits.extend(dashed.map(|hit| whole(hit).certain_only_if(false)));
     }
     for shape in SHAPES.iter().filter(|shape| shape.words.iter().any(|word| text.contains(word))) {
         let pattern = shape.compiled.get_or_init(|| Regex::new(&shape.pattern).expect("a valid pattern"));
-        hits.extend(pattern.captures_iter(text).filter_map(|groups| shape.judge(&groups)));
+        let found = pattern.captures_iter(text).filter_map(|groups| shape.judge(&groups));
+        hits.extend(found.map(|hit| if matches!(shape.test, Test::Password) { whole(hit) } else { hit }));
     }
-    hits.extend(ASSIGNMENT.captures_iter(text).filter_map(|groups| assignment(text, &groups)));
+    hits.extend(ASSIGNMENT.captures_iter(text).filter_map(|groups| assignment(text, &groups)).map(whole));
     if text.contains("alue") {
-        hits.extend(PAIR.captures_iter(text).filter_map(|groups| named(&groups["name"], secret_in(&groups)?)));
+        hits.extend(
+            PAIR.captures_iter(text).filter_map(|groups| named(&groups["name"], secret_in(&groups)?)).map(whole),
+        );
         let rejected =
             REJECTED.captures_iter(text).filter_map(|groups| named(&groups["name"], groups.get(1).or(groups.get(2))?));
         hits.extend(rejected.map(|hit| hit.certain_only_if(false)));
@@ -214,6 +240,18 @@ impl Shape {
 }
 
 impl Hit {
+    /// A password goes on after an ampersand or a backslash, unless the next field of a query starts there.
+    fn with_tail(mut self, text: &str) -> Self {
+        if matches!(self.verdict, Verdict::Substituted(_)) {
+            return self;
+        }
+        let text = &text[..text.floor_char_boundary(self.range.end + LONGEST_TAIL)];
+        while let Some(tail) = TAIL.find(&text[self.range.end..]).filter(|tail| !NEXT_FIELD.is_match(tail.as_str())) {
+            self.range.end += tail.len();
+        }
+        self
+    }
+
     fn certain_only_if(mut self, condition: bool) -> Self {
         if matches!(self.verdict, Verdict::Certain) && !condition {
             self.verdict = Verdict::Possible;
@@ -233,7 +271,7 @@ fn named(name: &str, value: Match<'_>) -> Option<Hit> {
 }
 
 fn secret_in<'a>(groups: &Captures<'a>) -> Option<Match<'a>> {
-    ["double", "single", "bare"].iter().find_map(|group| groups.name(group))
+    ["double", "escaped", "single", "bare"].iter().find_map(|group| groups.name(group))
 }
 
 /// In help text and in messages, a plain word follows an option.

@@ -221,20 +221,140 @@ fn a_digest_depends_on_the_key_and_is_never_shown() {
 
 #[test]
 fn a_known_secret_is_recognized_under_any_name() {
-    let known = known(&[WEAK, "postgres", "AWS::S3::Bucket", "grüße-99"]);
-    assert_eq!(known.redact(&format!("é {WEAK}, {WEAK}x, gr??e-99")), format!("é [redacted], {WEAK}x, [redacted]"));
-    assert_eq!(known.redact("postgres 15"), "postgres 15");
-    let template = json!({"Type": "AWS::S3::Bucket", "Value": format!("one\n{WEAK}"), "Word": "postgres"}).to_string();
+    let kind = "AWS::ElasticLoadBalancingV2::Listener";
+    let known = known(&[RANDOM, kind, &format!("grüße-{RANDOM}x")]);
+    let text = format!("é {RANDOM}, {RANDOM}x, gr??e-{RANDOM}x");
+    assert_eq!(known.redact(&text), format!("é [redacted], {RANDOM}x, [redacted]"));
+    let template = json!({"Type": kind, "Value": format!("one\n{RANDOM}")}).to_string();
     let concealed: Value = serde_json::from_str(&without_digests(&known.conceal_json(&template))).unwrap();
-    assert_eq!(concealed, json!({"Type": "AWS::S3::Bucket", "Value": "one\n[redacted]", "Word": "[redacted]"}));
+    assert_eq!(concealed, json!({"Type": kind, "Value": "one\n[redacted]"}));
 }
 
 #[test]
 fn it_does_not_matter_when_a_secret_became_known() {
-    let longer = format!("{WEAK}-prod");
-    let text = format!("{longer} redacted-1 {WEAK}");
-    let all = known(&[WEAK, &longer, "[redacted-"]);
-    assert_eq!(all.conceal(&known(&[WEAK]).conceal(&text)), all.conceal(&text));
+    let longer = format!("{RANDOM}-prod");
+    let text = format!("{longer} redacted-1 {RANDOM}");
+    let all = known(&[RANDOM, &longer, &key().mark(RANDOM)]);
+    assert_eq!(all.conceal(&known(&[RANDOM]).conceal(&text)), all.conceal(&text));
+}
+
+#[test]
+fn a_secret_that_can_be_guessed_is_not_remembered() {
+    for weak in ["postgres", WEAK, "administrator", "Password123!", "P@ssw0rd1234", "postgrespassword1", "db.t3.medium"]
+    {
+        assert!(KnownSecret::of(weak, &key()).is_none(), "{weak}");
+    }
+    for strong in [RANDOM, "k4!Tz9@pWq2#", "0d5c9e1a-7b42-4f38-a6d0-91c3e8b5f274"] {
+        assert!(KnownSecret::of(strong, &key()).is_some(), "{strong}");
+    }
+}
+
+#[test]
+fn a_weak_secret_is_hidden_throughout_its_own_template_unless_it_is_a_word() {
+    let concealed = |password: &str| {
+        let template = json!({"MasterUserPassword": password, "Copy": password}).to_string();
+        serde_json::from_str::<Value>(&without_digests(&key().conceal_json(&template))).unwrap()
+    };
+    assert_eq!(concealed(WEAK), json!({"MasterUserPassword": REDACTED, "Copy": REDACTED}));
+    assert_eq!(concealed("postgres"), json!({"MasterUserPassword": REDACTED, "Copy": "postgres"}));
+}
+
+#[test]
+fn a_weak_value_of_a_parameter_is_hidden_only_in_its_own_place() {
+    let parameters = ["Gate", "Engine"].map(|name| (name.to_owned(), "postgres".to_owned()));
+    let settings = crate::live::StackSettings::new([], parameters);
+    let template = json!({"Parameters": {"Gate": {}, "Engine": {}}, "Password": {"Ref": "Gate"}}).to_string();
+    let secrets = settings.secrets("Db", Some(&template));
+    let known = KnownSecrets::new(key(), secrets.iter().filter_map(|secret| KnownSecret::of(secret, &key())).collect());
+    let concealed = |stack: &str| {
+        let mut settings = settings.clone();
+        settings.conceal(stack, &known);
+        ["Gate", "Engine"].map(|name| is_concealed(&settings.parameters[name]))
+    };
+    assert_eq!(concealed("Db"), [true, false]);
+    assert_eq!(concealed("Other"), [false, false]);
+}
+
+#[track_caller]
+fn assert_hidden(values: impl IntoIterator<Item = Value>, secret: &str) {
+    let is_missed = |value: &Value| {
+        let text = value.to_string();
+        let concealed = key().conceal_json(&text);
+        serde_json::from_str::<Value>(&concealed).unwrap();
+        concealed.contains(secret) || redact(&text).contains(secret)
+    };
+    let missed: Vec<String> = values.into_iter().filter(is_missed).map(|value| value.to_string()).collect();
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+fn every_telling_ending_is_a_clue_in_every_case() {
+    let endings = "Password Passwords Passwd Passphrase My_Pass My-Pass DbPass AdminPass RootPass UserPass MasterPass \
+        SmtpPass RequirePass Pwd DbPwd Secret SecretString Secret-String Token Authorization ApiKeyValue ApiKey AccessKey \
+        PrivateKey SecretKey LicenseKey TokenKey AccountKey SharedKey AuthKey Api_Key Api-Key Credential Credentials \
+        Password2 Token_2";
+    for name in endings.split(' ').flat_map(|name| [name.to_owned(), name.to_lowercase(), name.to_uppercase()]) {
+        assert!(names::is_secret_name(&name), "{name}");
+        let script = format!("export {name}={RANDOM}");
+        assert_hidden([json!({&name: RANDOM}), json!({"Name": name, "Value": RANDOM}), json!([script])], RANDOM);
+    }
+}
+
+#[test]
+fn a_password_is_hidden_whole_whatever_its_characters() {
+    let scripts = [
+        r"DB_PASSWORD='abc123\SECRET'",
+        r#"DB_PASSWORD="ab\$SECRET""#,
+        r#"DB_PASSWORD="ab\"SECRET""#,
+        r"DB_PASSWORD=ab&SECRET",
+        r"DB_PASSWORD=ab\&SECRET",
+        r#"app --password "ab\$SECRET""#,
+        r"app --password ab\$SECRET",
+        r"app --password -SECRET",
+        r"curl -u me:ab\$SECRET host",
+        r"echo 'me:ab\SECRET' | chpasswd",
+        r"CREATE USER app IDENTIFIED BY 'ab\SECRET'",
+        "Server=db;User Id=sa;Pwd=SECRET;",
+        "DSN=db;UID=sa;PWD=SECRET",
+        "postgres://app:ab/SECRET@db:5432/app",
+    ];
+    assert_hidden(scripts.map(|script| json!({"Script": script.replace("SECRET", RANDOM)})), RANDOM);
+    let values = [
+        json!(["app", "--password", format!("-{RANDOM}")]),
+        json!({"BasicAuthCredentials": RANDOM}),
+        json!({"HeaderName": "X-Origin-Verify", "HeaderValue": RANDOM}),
+    ];
+    assert_hidden(values, RANDOM);
+    assert_eq!(redact("https://host/?password=abc123&page=1"), "https://host/?password=[redacted]&page=1");
+    assert_eq!(redact("PASSWORD=abc123&&run"), "PASSWORD=[redacted]&&run");
+    for text in
+        ["PWD=/srv/app", "https://registry:5000/app@sha256", "app --password --verbose", "credentials: 'include'"]
+    {
+        assert_eq!(redact(text), text);
+    }
+}
+
+#[test]
+fn a_secret_is_followed_to_where_it_is_written() {
+    let mappings = json!({"M": {"prod": {"db": WEAK, "size": "large1"}}});
+    let entry = json!({"Fn::FindInMap": ["M", {"Ref": "Stage"}, "db"]});
+    let mapped = json!({"Mappings": mappings, "MasterUserPassword": entry});
+    assert_eq!(possible_secrets_in(&mapped.to_string()), [WEAK]);
+    let values = [
+        json!({"Mappings": mappings, "Command": ["app", "--password", entry]}),
+        json!({"Mappings": mappings, "Password": {"Fn::Sub": ["${p}", {"p": entry}]}}),
+        json!({"Password": {"Fn::FindInMap": ["M", "a", "b", {"DefaultValue": WEAK}]}}),
+        json!({"Password": {"Fn::Sub": ["${p}", {"p": WEAK}]}}),
+        json!({"Password": {"Fn::Sub": ["${p}${AWS::Region}", {"p": WEAK}]}}),
+        json!({"Script": {"Fn::Sub": ["mysql --password=${p}", {"p": WEAK}]}}),
+        json!({"Password": {"Fn::Join": ["", [WEAK, {"Ref": "AWS::Region"}]]}}),
+    ];
+    assert_hidden(values, WEAK);
+    let pointer = json!({"Password": {"Fn::Join": ["", ["{{resolve:ssm-secure:", {"Ref": "Name"}, ":version1}}"]]}});
+    assert_eq!(possible_secrets_in(&pointer.to_string()), [""; 0]);
+
+    let nested = (0..30).fold(json!(WEAK), |inner, _| json!({"Fn::Sub": ["app --password=${p}", {"p": inner}]}));
+    assert_hidden([nested], WEAK);
 }
 
 proptest::proptest! {
@@ -245,12 +365,12 @@ proptest::proptest! {
 
     #[test]
     fn concealing_keeps_json_whole(parts in proptest::collection::vec(
-        "password|PASSWORD=|--token|-p|mysql |[\"':@\\\\\né😀 {}\\[\\]]|a://b|x1y2z3|-----BEGIN PRIVATE KEY-----", 0..12
+        "password|PASSWORD=|--token|-p|mysql |[\"':@\\\\\né😀 {}\\[\\]]|a://b|x1y2z3x1y2z3|&|-----BEGIN PRIVATE KEY-----", 0..12
     )) {
         let text = parts.concat();
         let inner = json!({"password": text, "list": parts}).to_string();
         let document = json!({"a": text, "password": [text], &text: inner, "b": parts, "Fn::Join": ["", parts]}).to_string();
-        serde_json::from_str::<Value>(&known(&["x1y2z3"]).conceal_json(&key().conceal_json(&document))).unwrap();
+        serde_json::from_str::<Value>(&known(&["x1y2z3x1y2z3"]).conceal_json(&key().conceal_json(&document))).unwrap();
         redact(&text);
     }
 }
