@@ -59,6 +59,8 @@ Resources:
                   # These two say why a change set failed its validation or a hook.
                   - cloudformation:DescribeEvents
                   - cloudformation:ListHookResults
+                  # Clean-up deletes an empty stack only if it holds nobody's change set.
+                  - cloudformation:ListChangeSets
                 Resource: "*"
               - Effect: Deny
                 Action: [kms:Decrypt, s3:GetObject, s3:GetObjectVersion, dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:Scan]

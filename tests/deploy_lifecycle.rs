@@ -1,5 +1,7 @@
 //! A deploy from its request to its clean-up: who asked, what it ships, and what stays on record.
 
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use serde_json::{Map, Value, json};
@@ -88,10 +90,16 @@ fn a_plan_names_a_commit_only_if_that_is_what_ships() {
 
     deploying.fleet.remove("r");
     deploying.fleet.scripted_app("r").stack("Top", setting("/mode", "committed"));
+    deploying.fleet.write("r/.gitignore", ".env\nnode_modules\ncdk.out\ndist/\n");
     let commit = deploying.fleet.commit("r");
+    for never_copied in ["r/node_modules/tool/index.js", "r/cdk.out/old.txt"] {
+        deploying.fleet.write(never_copied, "");
+    }
     assert_eq!(origin(), format!("commit {commit}"));
-    deploying.fleet.write("r/new.ts", "");
-    assert_eq!(origin(), format!("uncommitted changes to new.ts, on top of commit {commit}"));
+    for copied in ["r/new.ts", "r/.env", "r/dist/app.js"] {
+        deploying.fleet.write(copied, "");
+    }
+    assert_eq!(origin(), format!("uncommitted changes to .env, dist, new.ts, on top of commit {commit}"));
 }
 
 #[test]
@@ -116,9 +124,44 @@ fn clean_up_is_tried_again_until_nothing_is_left_and_spares_the_empty_stack_of_o
     let body = setting("/mode", "theirs").to_string();
     let theirs =
         [("StackName", "Top"), ("ChangeSetName", "theirs"), ("ChangeSetType", "CREATE"), ("TemplateBody", &body)];
-    deploying.aws.cloudformation(ACCOUNT, "CreateChangeSet", &theirs);
     deploying.gateway.writes();
+    // Theirs comes first after the plan that made the stack, and is there before the second.
     deploying.deploy(&["r", "Top"]).exits(0);
+    deploying.aws.cloudformation(ACCOUNT, "CreateChangeSet", &theirs);
     deploying.deploy(&["reject", "2"]).exits(0);
-    assert_eq!(deploying.gateway.written(), ["CreateChangeSet", "DeleteChangeSet"]);
+    deploying.deploy(&["r", "Top"]).exits(0);
+    deploying.deploy(&["reject", "3"]).exits(0);
+    assert_eq!(deploying.gateway.written(), [["CreateChangeSet", "DeleteChangeSet"]; 2].concat());
+}
+
+#[test]
+fn an_approval_that_is_withdrawn_during_the_run_pauses_it_and_a_refused_request_writes_nothing() {
+    let deploying = Arc::new(Deploying::new(1));
+    deploying.app().stack("One", setting("/one", "1")).stack("Two", setting("/two", "1"));
+    let [ann, bob] = ["ann", "bob"].map(|user| {
+        deploying.fleet.add_user(user, "deployer");
+        deploying.fleet.token(user, &["--role", "deployer", "--user", user])
+    });
+    let run_with = |token: &str, arguments: &[&str]| {
+        let mut command = deploying.fleet.command(&[&["deploy"], arguments].concat());
+        String::from_utf8(command.env("CDKFLEET_TOKEN", token).output().unwrap().stdout).unwrap()
+    };
+    let plan = run_with(&ann, &["r", "**"]);
+    let shared = Arc::downgrade(&deploying);
+    deploying.gateway.script(move |call, _| {
+        if call.action == "ExecuteChangeSet" {
+            shared.upgrade()?.fleet.sql("UPDATE users SET role = 'viewer' WHERE name = 'bob'");
+        }
+        None
+    });
+    let paused = run_with(&bob, &["approve", "1", plan.split_whitespace().last().unwrap()]);
+    assert_says(paused, "Waiting for 1 approval");
+    assert_eq!(deploying.gateway.count("ExecuteChangeSet"), 1);
+
+    deploying.fleet.sql("UPDATE deploys SET state = 'rejected'");
+    deploying.gateway.writes();
+    assert_says(deploying.deploy(&["r", "One", "--revert-drift"]).exits(1).stdout, "its requester must be known");
+    deploying.deploy(&["freeze", "an incident"]).exits(0);
+    assert_says(run_with(&ann, &["r", "One"]), "Deploys were frozen");
+    assert_eq!(deploying.gateway.written(), NONE, "neither clean-up nor drift detection");
 }

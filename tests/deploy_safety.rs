@@ -73,6 +73,48 @@ fn a_stack_reads_the_parameter_that_an_earlier_one_writes_and_a_rejection_says_w
 }
 
 #[test]
+fn a_deferred_stack_does_nothing_that_no_plan_has_shown() {
+    let deploying = Deploying::new(0);
+    let write_app = |flag: &str| {
+        let mut store = setting("/copy", json!({"Ref": "Flag"}));
+        store["Resources"]["Setting"]["Properties"]["Description"] = json!(flag);
+        store["Parameters"] = json!({"Flag": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/flag"}});
+        store["Conditions"] = json!({"Wanted": {"Fn::Not": [{"Fn::Equals": [{"Ref": "Flag"}, "off"]}]}});
+        store["Resources"]["Orders"] = json!({"Type": "AWS::SQS::Queue", "Condition": "Wanted"});
+        deploying.app().stack("Flags", setting("/flag", flag)).stack("Store", store)
+    };
+    write_app("on");
+    deploying.ship();
+    // The emulator gives no ResolvedValue, and puts the value where AWS has the name.
+    deploying.gateway.script(|call, pass_on| {
+        let value = match call.action.as_str() {
+            "DescribeStacks" => "on",
+            "DescribeChangeSet" => "large",
+            _ => return None,
+        };
+        let key = tag("ParameterKey", "Flag");
+        let reply = pass_on().replace(&tag("ParameterValue", value), &tag("ParameterValue", "/flag"));
+        Some(edited(reply, &key, &format!("{key}{}", tag("ResolvedValue", value))))
+    });
+    let unchanged = deploying.deploy(&["r", "**", "--dry-run"]).exits(0);
+    assert_says(unchanged.stdout, "The gate has no objection");
+
+    let topic = "arn:aws:sns:eu-west-1:111111111111:deploys";
+    let app = write_app("large").set("Store", "properties/terminationProtection", json!(true));
+    app.set("Store", "properties/notificationArns", json!([topic]));
+    let plan = deploying.deploy(&["r", "**"]).exits(1);
+    assert_says(&plan.stdout, "Orders (AWS::SQS::Queue) of Store in 111111111111/eu-west-1 may be deleted");
+    assert_says(
+        &plan.stdout,
+        &format!("(deferred)\n  turns on termination protection\n  sends the stack's events to {topic}"),
+    );
+    let paused = deploying.approve(&deploying.consent(&plan)).exits(0);
+    assert_says(&paused.stdout, "takes a new value from SSM for Flag");
+    assert_says(&paused.stdout, "Waiting for confirmation");
+    assert_eq!(deploying.parameter("/copy"), "on");
+}
+
+#[test]
 fn a_stack_whose_creation_failed_is_deleted_with_consent_and_created_again() {
     let deploying = Deploying::new(0);
     let taken = json!({"Name": "/taken", "Value": "v", "Type": "String"});
@@ -83,11 +125,18 @@ fn a_stack_whose_creation_failed_is_deleted_with_consent_and_created_again() {
 
     deploying.app().stack("Top", setting("/free", "1"));
     deploying.gateway.writes();
+    let protect = |is_on: &str| {
+        let fields = [("StackName", "Top"), ("EnableTerminationProtection", is_on)];
+        deploying.aws.cloudformation(ACCOUNT, "UpdateTerminationProtection", &fields);
+    };
+    protect("true");
+    assert_says(deploying.deploy(&["r", "Top", "--yes"]).exits(1).stdout, "Refused. Top is in ROLLBACK_COMPLETE");
+    protect("false");
     let plan = deploying.deploy(&["r", "Top", "--yes"]).exits(1);
     assert_says(&plan.stdout, "is in ROLLBACK_COMPLETE. It will be deleted, and then created again");
     assert_says(&plan.stdout, "Add Setting (AWS::SSM::Parameter)");
     assert_eq!(deploying.gateway.written(), NONE);
-    assert_says(deploying.approve(&deploying.consent(&plan)).exits(0).stdout, "Deleted: Top. Changed: Top.");
+    assert_says(deploying.approve(&deploying.consent(&plan)).exits(0).stdout, "Deleted and created again: Top.");
     assert_eq!(deploying.gateway.written(), ["DeleteStack", "CreateChangeSet", "ExecuteChangeSet"]);
     assert_eq!(deploying.parameter("/free"), "1");
 }
@@ -108,6 +157,7 @@ fn the_outcome_names_what_an_update_did_not_do_and_the_last_tag_is_removed() {
     assert_says(&outcome, r#"NOT APPLIED: Description: "old" -> "new""#);
 
     described("new", "2");
+    assert_says(deploying.deploy(&["r", "Top", "--dry-run"]).stdout, "removes the tag team");
     let plan = deploying.deploy(&["r", "Top"]);
     assert_says(&plan.stdout, "removes the tag team");
     let made = deploying.gateway.writes().into_iter().rfind(|call| call.action == "CreateChangeSet").unwrap();

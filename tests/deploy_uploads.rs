@@ -73,7 +73,9 @@ fn an_included_file_is_uploaded_before_the_change_set_and_no_other_is() {
     let app = app.file("included.json", json!({"Type": "String", "Name": "/included", "Value": "from the file"}));
     write(&app.dir.join("code.jar"), "code");
 
-    let plan = deploying.deploy(&["r", "Top"]);
+    let held = deploying.deploy(&["r", "Top"]).exits(1);
+    assert_says(&held.stdout, "with AWS::Include, so what it deploys has not been checked");
+    let plan = deploying.consent(&held);
     let writes = deploying.gateway.writes();
     assert_eq!(writes.iter().map(|call| &call.action).collect::<Vec<_>>(), ["PUT", "CreateChangeSet"]);
     assert!(writes[0].path.ends_with("/included.json"));

@@ -18,7 +18,8 @@ use super::{Fleet, client};
 
 /// Older bootstraps lack these, and cdkfleet goes on without them. They are refused, and the test
 /// does not fail.
-const OPTIONAL_ACTIONS: [&str; 2] = ["cloudformation:DescribeEvents", "cloudformation:ListHookResults"];
+const OPTIONAL_ACTIONS: [&str; 3] =
+    ["cloudformation:DescribeEvents", "cloudformation:ListChangeSets", "cloudformation:ListHookResults"];
 
 #[derive(Clone)]
 pub struct Call {

@@ -1,5 +1,6 @@
 //! Makes and reads change sets.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aws_sdk_cloudformation::Client;
@@ -7,7 +8,7 @@ use aws_sdk_cloudformation::operation::describe_change_set::DescribeChangeSetOut
 use aws_sdk_cloudformation::types::{
     Capability, ChangeSetStatus, ChangeSetType, DeploymentMode, ExecutionStatus, Parameter, Stack, StackStatus, Tag,
 };
-use cdkfleet_audit::deploy::{Change, ChangeSet, Parcel};
+use cdkfleet_audit::deploy::{BOOTSTRAP_VERSION, Change, ChangeSet, Parcel};
 use cdkfleet_audit::live::LiveStack;
 
 use crate::session::cloudformation;
@@ -44,6 +45,9 @@ pub struct Current {
     pub has_role: bool,
     /// Without the keys that AWS reserves.
     pub tag_keys: Vec<String>,
+    pub notification_arns: Vec<String>,
+    /// What it last read for its parameters of an SSM type, by their names in SSM.
+    pub resolved_values: BTreeMap<String, String>,
 }
 
 #[derive(PartialEq)]
@@ -55,6 +59,11 @@ pub enum Readiness {
 }
 
 impl Aws {
+    /// The stack as the read role sees it.
+    pub async fn read_stack(&self, account: &Account, region: &str, name: &str) -> Result<Option<Current>, AwsError> {
+        Stacks { client: self.reader(account, region).await? }.current(name).await
+    }
+
     /// With no role, the bootstrap's deploy role. Never the base credentials.
     pub async fn stacks(
         &self,
@@ -82,7 +91,11 @@ impl Stacks {
     pub async fn current(&self, name: &str) -> Result<Option<Current>, AwsError> {
         let Some(stack) = self.describe(name).await?.filter(exists) else { return Ok(None) };
         let tag_keys = stack.tags().iter().filter_map(|tag| tag.key()).filter(|key| !key.starts_with("aws:"));
+        let resolved =
+            |parameter: &Parameter| parameter.parameter_value.clone().zip(resolved_value(parameter).map(str::to_owned));
         Ok(Some(Current {
+            notification_arns: stack.notification_arns().to_vec(),
+            resolved_values: stack.parameters().iter().filter_map(resolved).collect(),
             is_protected: stack.enable_termination_protection == Some(true),
             has_role: stack.role_arn().is_some_and(|role| !role.is_empty()),
             tag_keys: tag_keys.map(str::to_owned).collect(),
@@ -100,8 +113,7 @@ impl Stacks {
             match found.status {
                 Some(ChangeSetStatus::CreateComplete) => {
                     let id = found.change_set_id.unwrap_or_default();
-                    let changes = self.changes(stack, &id).await?;
-                    return Ok(Made::Ready(ChangeSet { changes, id, stack_id: found.stack_id.unwrap_or_default() }));
+                    return Ok(Made::Ready(self.read_whole(stack, id, found.stack_id.unwrap_or_default()).await?));
                 }
                 Some(ChangeSetStatus::Failed) if has_no_changes(&found) => return Ok(Made::NothingToDo),
                 Some(ChangeSetStatus::Failed) => return Ok(Made::Failed(self.innermost_failure(found).await)),
@@ -175,16 +187,22 @@ impl Stacks {
     }
 
     /// Every page of the change set, and of those of its nested stacks.
-    async fn changes(&self, stack: &str, id: &str) -> Result<Vec<Change>, AwsError> {
+    async fn read_whole(&self, stack: &str, id: String, stack_id: String) -> Result<ChangeSet, AwsError> {
         let mut changes = Vec::new();
-        let mut pending = vec![(String::new(), id.to_owned(), None)];
+        let mut changed_ssm_parameters = Vec::new();
+        let mut pending = vec![(String::new(), id.clone(), None::<String>)];
         while let Some((prefix, id, page)) = pending.pop() {
             let holder = if prefix.is_empty() { stack } else { "" };
+            let is_first_page = page.is_none();
             let found = self.find(holder, &id, page).await?.ok_or_else(|| vanished(&id))?;
             // A nested change set that is not complete lists nothing, which must not pass for no changes.
             if found.status != Some(ChangeSetStatus::CreateComplete) && !has_no_changes(&found) {
                 let reason = cdkfleet_audit::redact(found.status_reason().unwrap_or_default());
                 return Err(AwsError::other(format!("the change set of {stack}/{prefix} is not complete: {reason}")));
+            }
+            if is_first_page {
+                let keys = self.changed_ssm_parameters(&found).await?;
+                changed_ssm_parameters.extend(keys.iter().map(|key| format!("{prefix}{key}")));
             }
             for change in found.changes().iter().filter_map(|change| change.resource_change()) {
                 let path = format!("{prefix}{}", change.logical_resource_id().unwrap_or_default());
@@ -201,8 +219,29 @@ impl Stacks {
             }
             pending.extend(found.next_token.map(|next| (prefix, id, Some(next))));
         }
-        Ok(changes)
+        Ok(ChangeSet { id, stack_id, changes, changed_ssm_parameters })
     }
+
+    /// The keys for which the change set has read another value from SSM than its stack has.
+    async fn changed_ssm_parameters(&self, change_set: &DescribeChangeSetOutput) -> Result<Vec<String>, AwsError> {
+        let is_from_ssm = |parameter: &&Parameter| {
+            parameter.resolved_value().is_some_and(|value| !value.is_empty())
+                && parameter.parameter_key() != Some(BOOTSTRAP_VERSION)
+        };
+        let read: Vec<&Parameter> = change_set.parameters().iter().filter(is_from_ssm).collect();
+        let Some(stack_id) = change_set.stack_id().filter(|_| !read.is_empty()) else { return Ok(Vec::new()) };
+        let Some(stack) = self.describe(stack_id).await?.filter(exists) else { return Ok(Vec::new()) };
+        let has_changed = |new: &&Parameter| {
+            let old = stack.parameters().iter().find(|old| old.parameter_key == new.parameter_key);
+            old.is_some_and(|old| resolved_value(old).is_none_or(|value| Some(value) != resolved_value(new)))
+        };
+        Ok(read.into_iter().filter(has_changed).filter_map(|parameter| parameter.parameter_key.clone()).collect())
+    }
+}
+
+/// None also where `NoEcho` hides it behind asterisks.
+fn resolved_value(parameter: &Parameter) -> Option<&str> {
+    parameter.resolved_value().filter(|value| !value.trim_matches('*').is_empty())
 }
 
 pub(crate) fn readiness_of(change_set: &DescribeChangeSetOutput) -> Readiness {

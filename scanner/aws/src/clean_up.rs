@@ -1,18 +1,53 @@
 //! Removes what a plan that never ran has left in CloudFormation.
-//!
-//! The deploy role may not list change sets before version 32 of the bootstrap, so each is looked for by its name.
 
 use std::time::Duration;
 
-use aws_sdk_cloudformation::types::{ChangeSetStatus, StackStatus};
+use aws_sdk_cloudformation::Client;
+use aws_sdk_cloudformation::types::{ChangeSetStatus, ChangeSetSummary, StackStatus};
 
 use crate::change_sets::readiness_of;
-use crate::{AwsError, Readiness, Stacks};
+use crate::{Account, Aws, AwsError, Readiness, Stacks};
 
 /// The names that the CDK CLI and CDK Pipelines give their change sets.
 const CDK_CHANGE_SETS: [&str; 2] = ["cdk-deploy-change-set", "PipelineChange"];
 const POLLS: usize = 60;
 const PAUSE: Duration = Duration::from_secs(1);
+
+impl Aws {
+    /// Deletes the stack if it is empty and holds no change set.
+    ///
+    /// The deploy role may not list change sets before version 32 of the bootstrap, so the read role is
+    /// asked first. If neither may, `likely_names` and those of the CDK are looked for one by one.
+    pub async fn remove_if_empty(
+        &self,
+        account: &Account,
+        region: &str,
+        stacks: &Stacks,
+        name: &str,
+        likely_names: &[String],
+    ) -> Result<(), AwsError> {
+        let Some(id) = stacks.empty_stack(name).await? else { return Ok(()) };
+        let mut listed = async { lists_a_change_set(&self.reader(account, region).await?, name, &id).await }.await;
+        if listed.as_ref().is_err_and(AwsError::is_denial) {
+            listed = lists_a_change_set(&stacks.client, name, &id).await;
+        }
+        let is_in_use = match listed {
+            Err(error) if error.is_denial() => stacks.has_likely_change_set(name, likely_names).await?,
+            listed => listed?,
+        };
+        if is_in_use { Ok(()) } else { stacks.delete_empty(name, id).await }
+    }
+}
+
+async fn lists_a_change_set(client: &Client, name: &str, id: &str) -> Result<bool, AwsError> {
+    let listed: Result<Vec<ChangeSetSummary>, _> =
+        client.list_change_sets().stack_name(name).into_paginator().items().send().try_collect().await;
+    let listed = listed.map_err(|error| AwsError::of("ListChangeSets", error))?;
+    Ok(listed.iter().any(|change_set| {
+        change_set.stack_id().is_none_or(|holder| holder == id)
+            && change_set.status != Some(ChangeSetStatus::DeleteComplete)
+    }))
+}
 
 impl Stacks {
     /// The id of the stack, if it holds nothing but change sets.
@@ -41,14 +76,16 @@ impl Stacks {
         Err(AwsError::other(format!("the change set {name} is still being deleted")))
     }
 
-    /// Deletes the stack if it is empty, and has none of the CDK's change sets and none of `change_sets`.
-    pub async fn remove_if_empty(&self, name: &str, change_sets: &[String]) -> Result<(), AwsError> {
-        let Some(id) = self.empty_stack(name).await? else { return Ok(()) };
-        for change_set in change_sets.iter().map(String::as_str).chain(CDK_CHANGE_SETS) {
-            if self.has_change_set(name, change_set).await? {
-                return Ok(());
+    async fn has_likely_change_set(&self, stack: &str, likely_names: &[String]) -> Result<bool, AwsError> {
+        for name in likely_names.iter().map(String::as_str).chain(CDK_CHANGE_SETS) {
+            if self.has_change_set(stack, name).await? {
+                return Ok(true);
             }
         }
+        Ok(false)
+    }
+
+    async fn delete_empty(&self, name: &str, id: String) -> Result<(), AwsError> {
         // Executing a change set removes the others, so the stack may have come to life meanwhile.
         if self.empty_stack(name).await?.as_ref() != Some(&id) {
             return Ok(());

@@ -44,6 +44,11 @@ impl AwsError {
         self.code.starts_with("AccessDenied") || self.code == "ValidationError"
     }
 
+    /// Whether the call, or the role under which it was to be made, is not allowed.
+    pub(crate) fn is_denial(&self) -> bool {
+        self.is_role_denied || self.code.starts_with("AccessDenied")
+    }
+
     pub(crate) fn is_absence(&self) -> bool {
         self.code == "ChangeSetNotFound" || (self.code == "ValidationError" && self.message.contains("does not exist"))
     }

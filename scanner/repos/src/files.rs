@@ -15,7 +15,11 @@ pub fn digest(value: &impl Serialize) -> String {
 }
 
 /// Everything below `root` but `skipped` and, in someone's own directory, what a package manager put there.
-fn sources(root: &Path, skipped: &[PathBuf], is_clone: bool) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+pub(crate) fn sources(
+    root: &Path,
+    skipped: &[PathBuf],
+    is_clone: bool,
+) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     let is_source = move |entry: &DirEntry| {
         // A Lambda layer's packages are part of its asset.
         let is_packages = entry.file_name() == "node_modules" && !entry.path().ends_with("nodejs/node_modules");

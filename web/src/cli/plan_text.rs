@@ -53,6 +53,11 @@ fn describe(step: &Step) -> Vec<String> {
     lines.extend(step.is_deletion.then(|| "  deletes the stack".to_owned()));
     lines.extend(step.protects.then(|| "  turns on termination protection".to_owned()));
     lines.extend(step.removed_tags.iter().map(|key| format!("  removes the tag {key}")));
+    lines.extend(step.notification_arns.iter().map(|topics| match topics.as_slice() {
+        [] => "  stops sending the stack's events to SNS".to_owned(),
+        topics => format!("  sends the stack's events to {}", topics.join(", ")),
+    }));
+    lines.extend(step.changed_ssm_parameters().iter().map(|key| format!("  takes a new value from SSM for {key}")));
     if step.change_set.is_none() {
         lines.extend(step.additions.iter().map(|resource| format!("  Add {resource}")));
     }

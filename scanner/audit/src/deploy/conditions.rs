@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
+use super::{BOOTSTRAP_VERSION, SsmValues};
 use crate::findings::fingerprint;
 use crate::live::normal::as_aws_returns;
 
@@ -55,18 +56,19 @@ pub struct Evaluator<'a> {
     parameters: BTreeMap<String, Term>,
     conditions: RefCell<HashMap<String, Term>>,
     mappings: Term,
+    ssm: &'a SsmValues,
 }
 
 impl<'a> Evaluator<'a> {
     /// A parameter that is not among `given` takes its default.
-    pub fn new(template: &'a Value, mut given: BTreeMap<String, Term>) -> Self {
+    pub fn new(template: &'a Value, mut given: BTreeMap<String, Term>, ssm: &'a SsmValues) -> Self {
         for (name, parameter) in members(&template["Parameters"]) {
             if let Some(default) = parameter["Default"].as_str() {
                 given.entry(name.clone()).or_insert_with(|| Term::of_text(default));
             }
         }
         let mappings = Term::unknown(&template["Mappings"].to_string(), &[]);
-        Self { template, parameters: given, conditions: RefCell::default(), mappings }
+        Self { template, parameters: given, conditions: RefCell::default(), mappings, ssm }
     }
 
     pub fn evaluate(&self, expression: &Value) -> Term {
@@ -79,8 +81,7 @@ impl<'a> Evaluator<'a> {
 
     /// The SSM parameters that the template's own parameters name, by their values or by their defaults.
     pub fn ssm_names(&self) -> Vec<Term> {
-        // Every stack of the CDK reads the bootstrap's version, which no app writes, whatever its name in SSM.
-        let own = members(&self.template["Parameters"]).filter(|(name, _)| name.as_str() != "BootstrapVersion");
+        let own = members(&self.template["Parameters"]).filter(|(name, _)| name.as_str() != BOOTSTRAP_VERSION);
         let from_ssm = own.filter(|(name, _)| self.is_from_ssm(name));
         let names = |(name, parameter): (&String, &Value)| {
             parameter["Default"].as_str().map(Term::of_text).into_iter().chain([self.given(name)])
@@ -114,7 +115,15 @@ impl<'a> Evaluator<'a> {
     }
 
     fn reference(&self, name: &str) -> Term {
-        if self.is_from_ssm(name) { Term::unknown("ssm", &[self.given(name)]) } else { self.given(name) }
+        let given = self.given(name);
+        let kind = self.template["Parameters"][name]["Type"].as_str().unwrap_or_default();
+        if !kind.starts_with("AWS::SSM::Parameter::Value") {
+            given
+        } else if name == BOOTSTRAP_VERSION {
+            Term::unknown("ssm", &[given])
+        } else {
+            self.ssm.value_of(given)
+        }
     }
 
     fn condition_at(&self, name: &str, depth: usize) -> Term {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::conditions::{Evaluator, Term, members};
-use super::{Step, grants, partition};
+use super::{SsmValues, SsmWrite, Step, grants, partition};
 use crate::limits::NESTED_STACKS;
 use crate::live::{Member, normal};
 
@@ -51,7 +51,7 @@ pub struct Family {
     parameters: BTreeMap<String, Term>,
     /// The SSM parameters that are read when its change set is made.
     pub(super) ssm_reads: Vec<Term>,
-    pub(super) ssm_writes: Vec<Term>,
+    pub ssm_writes: Vec<SsmWrite>,
     /// Whether a macro runs when its change set is made.
     pub(super) has_transform: bool,
 }
@@ -79,6 +79,7 @@ impl Family {
         templates: &[Member],
         bodies: &HashMap<String, String>,
         values: &BTreeMap<String, String>,
+        resolved: &SsmValues,
     ) -> Option<Self> {
         let parsed = parse(templates, bodies)?;
         let pseudo = [
@@ -93,7 +94,8 @@ impl Family {
             let value = value.map_or_else(|| Term::unknown(name, &[]), |value| Term::of_text(value));
             parameters.insert(name.clone(), value);
         }
-        Self::of(templates, &parsed, parameters)
+        // A nested stack may have read the same name at another time.
+        Self::of(templates, &parsed, parameters, resolved, &SsmValues::deployed(BTreeMap::new()))
     }
 
     /// What a deploy of `templates` makes of this stack. A parameter that is not `given` keeps its value.
@@ -102,20 +104,28 @@ impl Family {
         templates: &[Member],
         bodies: &HashMap<String, String>,
         given: &BTreeMap<String, String>,
+        ssm: &SsmValues,
     ) -> Option<Self> {
         let mut parameters = self.parameters.clone();
         parameters.extend(given.iter().map(|(name, value)| (name.clone(), Term::of_text(value))));
-        Self::of(templates, &parse(templates, bodies)?, parameters)
+        Self::of(templates, &parse(templates, bodies)?, parameters, ssm, ssm)
     }
 
-    fn of(templates: &[Member], parsed: &[Value], parameters: BTreeMap<String, Term>) -> Option<Self> {
+    fn of(
+        templates: &[Member],
+        parsed: &[Value],
+        parameters: BTreeMap<String, Term>,
+        root_ssm: &SsmValues,
+        nested_ssm: &SsmValues,
+    ) -> Option<Self> {
         let mut family = Self { parameters: parameters.clone(), ..Self::default() };
         let root = Pending { prefix: String::new(), member: 0, parameters, open_conditions: BTreeSet::new() };
         let mut pending = if templates.is_empty() { Vec::new() } else { vec![root] };
         for _ in 0..=NESTED_STACKS {
             let Some(next) = pending.pop() else { return Some(family) };
             let template = parsed.get(next.member)?;
-            let evaluator = Evaluator::new(template, next.parameters);
+            let ssm = if next.prefix.is_empty() { root_ssm } else { nested_ssm };
+            let evaluator = Evaluator::new(template, next.parameters, ssm);
             family.ssm_reads.extend(evaluator.ssm_names());
             family.ssm_reads.extend(dynamic_ssm_references(template));
             family.has_transform |= !template["Transform"].is_null();
@@ -123,7 +133,10 @@ impl Family {
                 let path = format!("{}{id}", next.prefix);
                 let properties = &resource.body["Properties"];
                 if resource.body["Type"] == "AWS::SSM::Parameter" {
-                    family.ssm_writes.push(evaluator.evaluate(&properties["Name"]));
+                    family.ssm_writes.push(SsmWrite {
+                        name: evaluator.evaluate(&properties["Name"]),
+                        value: evaluator.evaluate(&properties["Value"]),
+                    });
                 }
                 if let Some(&member) = templates[next.member].children.get(id) {
                     pending.push(Pending {
@@ -172,6 +185,11 @@ impl Family {
         let mut lines = IndexSet::<String>::from_iter(grants::broadening(&surely_before, &next.bodies(|_| true)));
         lines.extend(grants::broadening(&self.bodies(|_| true), &surely_after));
         lines.into_iter().collect()
+    }
+
+    /// The names of the SSM parameters that it reads, where they can be worked out.
+    pub fn ssm_names(&self) -> BTreeSet<&str> {
+        self.ssm_reads.iter().filter_map(Term::text).collect()
     }
 
     /// Each resource's path and type, in words.

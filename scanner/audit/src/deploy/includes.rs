@@ -8,7 +8,8 @@ const TRANSFORM: &str = "AWS::Include";
 
 /// Texts in which the key of each included object appears. `parameters` are those of the manifest.
 pub(super) fn included_locations(template: &str, parameters: &BTreeMap<String, String>) -> Vec<String> {
-    if !template.contains(TRANSFORM) {
+    // An escape can spell the name too.
+    if !template.contains(TRANSFORM) && !template.contains("\\u") {
         return Vec::new();
     }
     let template: Value = serde_json::from_str(template).unwrap_or_default();

@@ -12,12 +12,16 @@ mod policy;
 mod sequence;
 mod session_options;
 mod shipment;
+mod ssm;
 
 pub use effects::{Family, Loss, holds_data};
 pub use gate::{Concern, Reason, Refusal, Ruling};
 pub use image_build::ImageBuild;
-pub use plan::{Change, ChangeSet, CleanUp, CodeVersion, Plan, PlanSource, Step, StepState, WorkingCopy};
+pub use plan::{
+    BOOTSTRAP_VERSION, Change, ChangeSet, CleanUp, CodeVersion, Plan, PlanSource, Step, StepState, WorkingCopy,
+};
 pub use policy::{Policy, partition};
 pub use sequence::{Unordered, sequence};
 pub use session_options::SessionOptions;
 pub use shipment::{Cargo, Parcel, Shipment, Shipped, Store};
+pub use ssm::{SsmValues, SsmWrite};

@@ -23,13 +23,13 @@ impl Plan {
         if self.is_untouched() {
             sentences.push("Nothing was changed.".to_owned());
         } else {
-            sentences.extend(self.name_steps("Deleted", |step| step.state == StepState::Done && step.is_deletion));
-            sentences.extend(self.name_steps("Changed", |step| step.state == StepState::Done && !step.is_deletion));
-            sentences.extend(self.name_steps("Started", |step| step.state == StepState::Executing));
-            sentences.extend(self.name_steps("Failed", |step| step.state == StepState::Failed));
-            sentences.extend(
-                self.name_steps("Not changed", |step| matches!(step.state, StepState::Skipped | StepState::Unchanged)),
-            );
+            let stacks = self.steps.chunk_by(|first, next| first.is_deletion && first.place() == next.place());
+            let mut fates: Vec<(Fate, &str)> = stacks.map(|steps| (Fate::of(steps), steps[0].name.as_str())).collect();
+            fates.sort_by_key(|(fate, _)| *fate);
+            for alike in fates.chunk_by(|first, next| first.0 == next.0) {
+                let names: Vec<&str> = alike.iter().map(|(_, name)| *name).collect();
+                sentences.push(format!("{}: {}.", alike[0].0.label(), names.join(", ")));
+            }
         }
         for step in &self.steps {
             if !step.unapplied().is_empty() {
@@ -46,10 +46,48 @@ impl Plan {
         }
         sentences.join(" ")
     }
+}
 
-    fn name_steps(&self, label: &str, is_meant: impl Fn(&Step) -> bool) -> Option<String> {
-        let names: Vec<&str> = self.steps.iter().filter(|step| is_meant(step)).map(|step| step.name.as_str()).collect();
-        (!names.is_empty()).then(|| format!("{label}: {}.", names.join(", ")))
+/// What became of a stack, in the order in which an outcome says it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Deleted,
+    Recreated,
+    DeletedThenStarted,
+    DeletedThenFailed,
+    Changed,
+    Started,
+    Failed,
+    NotChanged,
+}
+
+impl Fate {
+    /// A stack has one step, or a deletion and then its creation.
+    fn of(steps: &[Step]) -> Self {
+        let first = &steps[0];
+        match (first.state, steps.get(1).map(|creation| creation.state)) {
+            (StepState::Done, Some(StepState::Done)) => Self::Recreated,
+            (StepState::Done, Some(StepState::Executing)) => Self::DeletedThenStarted,
+            (StepState::Done, Some(StepState::Failed)) => Self::DeletedThenFailed,
+            (StepState::Done, _) if first.is_deletion => Self::Deleted,
+            (StepState::Done, _) => Self::Changed,
+            (StepState::Executing, _) => Self::Started,
+            (StepState::Failed, _) => Self::Failed,
+            _ => Self::NotChanged,
+        }
+    }
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Deleted => "Deleted",
+            Self::Recreated => "Deleted and created again",
+            Self::DeletedThenStarted => "Deleted, and started again",
+            Self::DeletedThenFailed => "Deleted, and failed to be created again",
+            Self::Changed => "Changed",
+            Self::Started => "Started",
+            Self::Failed => "Failed",
+            Self::NotChanged => "Not changed",
+        }
     }
 }
 
@@ -58,5 +96,29 @@ impl Step {
     pub fn unapplied(&self) -> &[Difference] {
         let had_no_changes = self.change_set.is_none() && matches!(self.state, StepState::Unchanged | StepState::Done);
         if had_no_changes { &self.differences } else { &[] }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::StepState::{Done, Failed, Skipped};
+    use super::*;
+
+    #[test]
+    fn a_stack_that_is_created_again_is_named_once() {
+        let step = |name: &str, state, is_deletion| Step {
+            state,
+            is_deletion,
+            ..Step::new(name, ("111111111111", "eu-west-1", name))
+        };
+        for (deletion, creation, expected) in [
+            (Failed, Skipped, "Changed: First. Failed: Top."),
+            (Skipped, Skipped, "Changed: First. Not changed: Top."),
+            (Done, Skipped, "Deleted: Top. Changed: First."),
+            (Done, Failed, "Deleted, and failed to be created again: Top. Changed: First."),
+        ] {
+            let steps = vec![step("First", Done, false), step("Top", deletion, true), step("Top", creation, false)];
+            assert_eq!(Plan { steps, ..Plan::default() }.summary(), expected);
+        }
     }
 }

@@ -8,6 +8,9 @@ use crate::findings::{fingerprint, some_of};
 use crate::live::{Difference, End};
 use crate::{Placement, word_enum};
 
+/// Every stack of the CDK reads this parameter from SSM, and no app writes it, whatever its name there.
+pub const BOOTSTRAP_VERSION: &str = "BootstrapVersion";
+
 const WILL_BE_DELETED: &str = "will be deleted";
 const MAY_BE_DELETED: &str = "may be deleted, because its condition changes";
 
@@ -113,6 +116,9 @@ pub struct Step {
     /// The keys of the stack's tags that the app does not set, and that the change set removes.
     #[serde(default)]
     pub removed_tags: Vec<String>,
+    /// The SNS topics that will get the stack's events, if they are not those that do now.
+    #[serde(default)]
+    pub notification_arns: Option<Vec<String>>,
     /// What the update could not delete. It still exists, outside the stack.
     #[serde(default)]
     pub left_behind: Vec<String>,
@@ -130,6 +136,10 @@ pub struct ChangeSet {
     pub id: String,
     pub stack_id: String,
     pub changes: Vec<Change>,
+    /// The parameters for which SSM gave another value than the stack has, after the logical ids
+    /// of the nested stacks that lead to them.
+    #[serde(default)]
+    pub changed_ssm_parameters: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -220,6 +230,7 @@ impl Step {
             is_deletion: false,
             additions: Vec::new(),
             removed_tags: Vec::new(),
+            notification_arns: None,
             left_behind: Vec::new(),
             clean_up: CleanUp::Nothing,
         }
@@ -234,8 +245,20 @@ impl Step {
         self.change_set.as_ref().map_or(&[], |it| &it.changes)
     }
 
+    pub fn changed_ssm_parameters(&self) -> &[String] {
+        self.change_set.as_ref().map_or(&[], |change_set| &change_set.changed_ssm_parameters)
+    }
+
+    /// Whether it does only what `approved`, the same step before it had a change set, showed.
+    pub fn is_within(&self, approved: &Self) -> bool {
+        self.is_within_differences()
+            && self.changed_ssm_parameters().is_empty()
+            && self.removed_tags.iter().all(|key| approved.removed_tags.contains(key))
+            && (self.notification_arns.is_none() || self.notification_arns == approved.notification_arns)
+    }
+
     /// Whether the change set does only what the differences between the templates showed. They show no replacement.
-    pub fn is_within_differences(&self) -> bool {
+    fn is_within_differences(&self) -> bool {
         let is_shown = |change: &Change| {
             self.differences.iter().filter(|it| it.path.first().is_some_and(|it| it == "Resources")).any(|it| {
                 let path = [&it.nested[..], it.path.get(1..2).unwrap_or_default()].concat().join("/");
@@ -245,7 +268,7 @@ impl Step {
         let is_approved = |it: &Change| {
             self.deployed.is_none() || it.kind == "AWS::CDK::Metadata" || (is_shown(it) && !it.may_replace())
         };
-        self.removed_tags.is_empty() && self.changes().iter().all(is_approved)
+        self.changes().iter().all(is_approved)
     }
 
     pub fn is_over(&self) -> bool {
@@ -265,6 +288,33 @@ impl Change {
             (_, Some("True")) => Some("will be replaced"),
             (_, Some("Conditional")) => Some("may be replaced"),
             _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deferred_step_is_covered_only_by_what_its_plan_showed() {
+        let mut approved = Step::new("Top", ("111111111111", "eu-west-1", "Top"));
+        approved.removed_tags = vec!["cost".to_owned()];
+        approved.notification_arns = Some(vec!["shown".to_owned()]);
+        assert!(approved.is_within(&approved));
+
+        let change_set = ChangeSet {
+            id: String::new(),
+            stack_id: String::new(),
+            changes: Vec::new(),
+            changed_ssm_parameters: vec!["Url".to_owned()],
+        };
+        for made in [
+            Step { change_set: Some(change_set), ..approved.clone() },
+            Step { removed_tags: vec!["team".to_owned()], ..approved.clone() },
+            Step { notification_arns: Some(Vec::new()), ..approved.clone() },
+        ] {
+            assert!(!made.is_within(&approved));
         }
     }
 }

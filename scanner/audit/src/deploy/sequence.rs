@@ -51,7 +51,7 @@ impl Unordered {
     }
 
     fn needs(&self, other: &Self) -> bool {
-        let is_written = |name: &str| other.code.ssm_writes.iter().any(|written| written.text() == Some(name));
+        let is_written = |name: &str| other.code.ssm_writes.iter().any(|write| write.name.text() == Some(name));
         let reads_its_parameter =
             self.is_beside(other) && self.code.ssm_reads.iter().filter_map(Term::text).any(is_written);
         self.step.stack != other.step.stack && (self.step.after.contains(&other.step.stack) || reads_its_parameter)
@@ -86,7 +86,7 @@ impl Unordered {
     /// Whether either names an SSM parameter in a way that cannot be worked out.
     fn may_share_a_name(&self, writer: &Self) -> bool {
         let may_be_written =
-            |read: &Term| writer.code.ssm_writes.iter().any(|written| read.text().zip(written.text()).is_none());
+            |read: &Term| writer.code.ssm_writes.iter().any(|write| read.text().zip(write.name.text()).is_none());
         self.ssm_reads().any(may_be_written)
     }
 

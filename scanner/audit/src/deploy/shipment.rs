@@ -47,7 +47,7 @@ pub struct Parcel {
     pub deploy_session: SessionOptions,
     pub execution_role: Option<String>,
     pub assets: Vec<Shipped>,
-    /// Why each nested stack's template that is not in the assembly cannot be checked.
+    /// Why each nested stack's template that is not in the assembly, and what is included, cannot be checked.
     pub unseen_templates: Vec<String>,
 }
 
@@ -211,6 +211,10 @@ impl Parcel {
                 .collect(),
         };
         let notes = assembly.notes.iter().chain(&assembly.unshipped).filter(|(site, _)| site.stack == Some(index));
+        let mut unseen_templates: Vec<String> = notes.map(|(_, note)| note.clone()).collect();
+        if !included.is_empty() {
+            unseen_templates.push("a template takes part of its text from S3 with AWS::Include".to_owned());
+        }
         Self {
             stack: report::Stack {
                 repo: repo.to_owned(),
@@ -246,7 +250,7 @@ impl Parcel {
             ),
             execution_role: properties.cloud_formation_execution_role_arn.as_ref().map(fill),
             assets: assembly.assets.iter().filter(|it| it.site.stack == Some(index)).map(ship).collect(),
-            unseen_templates: notes.map(|(_, note)| note.clone()).collect(),
+            unseen_templates,
         }
     }
 

@@ -12,5 +12,5 @@ pub use self::url::{GitUrl, without_secrets};
 pub use credentials::{Credential, Credentials, is_safe_for_secrets};
 pub use mirror::Mirror;
 pub use remote::{Head, Remote, Revision, Tip};
-pub use status::uncommitted_files;
+pub use status::{uncommitted_files, uncommitted_sources};
 pub use tracking::{has_own_time, head_of, source_link_of};

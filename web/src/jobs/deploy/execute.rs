@@ -95,8 +95,11 @@ impl Run<'_> {
         self.deploy.basis == Some(self.deploy.plan.basis()) && self.deploy.is_approved(self.approvals_needed())
     }
 
-    /// Asks the gate again, with the configuration and the freeze as they are now, and fails on any refusal.
+    /// Asks the gate again, with the configuration, the freeze and the approvers as they are now.
+    /// Fails on any refusal.
     pub(super) async fn require_authority(&mut self) -> Result<()> {
+        // An approver may have lost the role since the run began.
+        self.deploy.approvers = self.context.store.deploy(self.deploy.id).await?.approvers;
         let policies = self.context.config.policies();
         let plan = &mut self.deploy.plan;
         if let Some(snapshot) = &self.thawed {

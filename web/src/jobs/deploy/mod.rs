@@ -110,8 +110,9 @@ impl<'a> Run<'a> {
     async fn save(&mut self, action: &str, detail: &str) -> Result<()> {
         // AWS and Docker quote the values that they reject.
         let known = self.context.store.known_secrets().await?;
-        let failures = self.deploy.plan.steps.iter_mut().flat_map(|step| &mut step.failure);
-        failures.chain(&mut self.deploy.outcome).for_each(|text| *text = known.redact(text));
+        let steps = self.deploy.plan.steps.iter_mut();
+        let quoted = steps.flat_map(|step| step.failure.iter_mut().chain(&mut step.left_behind));
+        quoted.chain(&mut self.deploy.outcome).for_each(|text| *text = known.redact(text));
         let detail = &known.redact(detail);
         ensure!(self.context.store.save_deploy(&self.deploy, self.found, (action, detail)).await?, Overtaken);
         self.found = self.deploy.state;
@@ -143,10 +144,16 @@ impl<'a> Run<'a> {
 
     /// Enough for the account of the plan that asks for the most.
     fn approvals_needed(&self) -> u32 {
+        let places: Vec<_> = self.deploy.plan.steps.iter().map(Step::place).collect();
+        self.approvals_needed_in(&places)
+    }
+
+    fn approvals_needed_in(&self, places: &[(&str, &str, &str)]) -> u32 {
         let policies = self.context.config.policies();
-        let asked_for =
-            |step: &Step| Policy::of(&policies, &step.account, &step.region).map_or(1, |policy| policy.approvals);
-        self.deploy.approvals_for(self.deploy.plan.steps.iter().map(asked_for).max().unwrap_or(1))
+        let asked_for = |&(account, region, _): &(&str, &str, &str)| {
+            Policy::of(&policies, account, region).map_or(1, |policy| policy.approvals)
+        };
+        self.deploy.approvals_for(places.iter().map(asked_for).max().unwrap_or(1))
     }
 
     async fn lock_stack(&self, step: &Step) -> sqlx::Result<Lock> {

@@ -1,14 +1,15 @@
-//! Freezes an assembly and puts it before the gate. Nothing here writes to AWS.
+//! Freezes an assembly and puts it before the gate. Only the clean-up of earlier deploys writes to AWS.
 
 use anyhow::{Context as _, Result, bail, ensure};
 use cdkfleet_audit::Selection;
-use cdkfleet_audit::deploy::{Reason, WorkingCopy, sequence};
+use cdkfleet_audit::deploy::{Parcel, Reason, Step, WorkingCopy, sequence};
 use cdkfleet_audit::placement::unplaced_path;
 use cdkfleet_audit::report::{AssemblyRow, Finding, Report, Source, Status};
-use cdkfleet_repos::{head_of, uncommitted_files};
+use cdkfleet_repos::{head_of, uncommitted_files, uncommitted_sources};
 use indicatif::ProgressBar;
 use tokio::task::spawn_blocking;
 
+use super::remedies::place_of;
 use super::request::{code_version, scanned_commit};
 use super::tidy::tidy_before;
 use super::{Run, snapshot};
@@ -30,17 +31,18 @@ impl Run<'_> {
             self.require_authority().await?;
             return self.preview().await;
         }
-        if !self.deploy.request.is_dry_run {
-            tidy_before(self.context, &self.deploy).await?;
-        }
         self.deploy.plan.ruling = Default::default();
         match self.deploy.request.remedy {
             Remedy::Deploy => self.plan_deploy().await?,
             Remedy::Revert => self.plan_revert().await?,
-            Remedy::Retire => self.deploy.plan.steps = self.plan_retirement().await?,
+            Remedy::Retire => {
+                self.tidy_if_allowed(place_of(&self.deploy.request).as_slice()).await?;
+                self.deploy.plan.steps = self.plan_retirement().await?;
+            }
         }
         self.check_freeze().await?;
-        self.check_requester();
+        let steps = self.deploy.plan.steps.clone();
+        self.check_requester(&steps.iter().map(Step::place).collect::<Vec<_>>());
         self.deploy.plan.raise_data_loss();
         if let Some(first) = self.deploy.plan.ruling.refusals.first() {
             return self.end(DeployState::Refused, &format!("Refused. {}.", first.message)).await;
@@ -64,23 +66,37 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Whoever is behind a Unix login could approve the plan under a user's name.
-    fn check_requester(&mut self) {
-        let would_wait = !self.deploy.request.is_dry_run && !self.deploy.plan.steps.is_empty();
-        if would_wait && self.deploy.is_by_login() && self.approvals_needed() > 0 {
+    pub(super) fn check_requester(&mut self, places: &[(&str, &str, &str)]) {
+        if !self.deploy.request.is_dry_run && !places.is_empty() && self.lacks_requester(places) {
             self.deploy.plan.ruling.refuse(Reason::NotAllowed, UNKNOWN_REQUESTER.to_owned());
         }
+    }
+
+    /// Whoever is behind a Unix login could approve the plan under a user's name.
+    fn lacks_requester(&self, places: &[(&str, &str, &str)]) -> bool {
+        self.deploy.is_by_login() && self.approvals_needed_in(places) > 0
+    }
+
+    /// Cleans up after earlier deploys, unless this request for `places` may write nothing to AWS.
+    pub(super) async fn tidy_if_allowed(&self, places: &[(&str, &str, &str)]) -> Result<()> {
+        let is_frozen = self.context.store.freeze().await?.is_some();
+        if self.deploy.request.is_dry_run || is_frozen || self.lacks_requester(places) {
+            return Ok(());
+        }
+        tidy_before(self.context, &self.deploy).await
     }
 
     async fn plan_deploy(&mut self) -> Result<()> {
         let (repo, recorded, row) = self.recorded().await?;
         self.deploy.plan.ruling.weigh_assembly(&row, &recorded.stacks);
         let Some(repo) = repo.filter(|_| self.deploy.plan.ruling.refusals.is_empty()) else { return Ok(()) };
-        self.take_snapshot(repo, row.clone()).await?;
+        self.take_snapshot(repo, row.clone(), &recorded.assemblies).await?;
 
         self.open_snapshot().await?;
         let snapshot = self.thawed.clone().context("the snapshot was not opened")?;
         let shipment = &snapshot.1;
+        let places: Vec<_> = shipment.parcels.iter().map(Parcel::place).collect();
+        self.tidy_if_allowed(&places).await?;
         let ruling = &mut self.deploy.plan.ruling;
         ruling.weigh_shipment(shipment, &self.context.config.policies());
         // The rules that span repositories have been judged on the record.
@@ -102,15 +118,17 @@ impl Run<'_> {
         let mut stacks = Vec::new();
         for parcel in &shipment.parcels {
             if let Some(cell) = self.deploy.plan.ruling.weigh_deployment(parcel, &verdict, &fleet.environments) {
-                stacks.push(self.describe_deploy(parcel, cell, &verdict, &fleet.environments).await?);
+                stacks.push((parcel, cell));
             }
         }
-        self.deploy.plan.steps = sequence(stacks);
+        self.deploy.plan.steps = sequence(self.describe_deploys(&stacks, &verdict, &fleet.environments).await?);
         Ok(())
     }
 
     /// Freezes the assembly, and notes in the plan where it came from.
-    async fn take_snapshot(&mut self, repo: Repo, row: AssemblyRow) -> Result<()> {
+    async fn take_snapshot(&mut self, repo: Repo, row: AssemblyRow, recorded: &[AssemblyRow]) -> Result<()> {
+        let of_apps = recorded.iter().filter(|assembly| assembly.app.is_some());
+        let outputs: Vec<String> = of_apps.map(|assembly| output_of(assembly).to_owned()).collect();
         let context = self.context.clone();
         let plan = &mut self.deploy.plan;
         plan.code_version = Some(code_version(&context, &repo.name, &row.path).await?);
@@ -119,7 +137,7 @@ impl Run<'_> {
         let frozen = spawn_blocking(move || {
             let freeze = |assembly: &_| snapshot::freeze(&context, assembly);
             let (digest, source) = inspect::with_assembly(&context, &repo, commit.clone(), &row, freeze)?;
-            anyhow::Ok((digest, source, working_copy(&repo, &row, commit)))
+            anyhow::Ok((digest, source, working_copy(&repo, &row, commit, &outputs)))
         });
         let (digest, source, working_copy) = frozen.await??;
         plan.digest = Some(digest);
@@ -180,14 +198,15 @@ impl Run<'_> {
 }
 
 /// None if what ships is what `commit` has, as is always so for a clone.
-fn working_copy(repo: &Repo, row: &AssemblyRow, commit: Option<String>) -> Option<WorkingCopy> {
+///
+/// `outputs` are the directories that the repository's apps write, which a synthesis does not copy.
+fn working_copy(repo: &Repo, row: &AssemblyRow, commit: Option<String>, outputs: &[String]) -> Option<WorkingCopy> {
     let root = repo.path.as_ref()?;
     let uncommitted = if row.source == Source::Synthesized {
-        uncommitted_files(root, false)
+        uncommitted_sources(root, outputs)
     } else {
         // An assembly on disk ships as it is, with the files that git ignores.
-        let path = if row.placement.is_some() { unplaced_path(&row.path) } else { &row.path };
-        uncommitted_files(&root.join(path), true)
+        uncommitted_files(&root.join(output_of(row)), true)
     };
     let is_checked_out = |commit: &String| head_of(root).is_some_and(|head| head.commit == *commit);
     match (commit.filter(is_checked_out), uncommitted) {
@@ -195,4 +214,9 @@ fn working_copy(repo: &Repo, row: &AssemblyRow, commit: Option<String>) -> Optio
         (Some(commit), Some(uncommitted)) => Some(WorkingCopy { based_on: Some(commit), uncommitted }),
         _ => Some(WorkingCopy { based_on: None, uncommitted: Vec::new() }),
     }
+}
+
+/// The assembly's directory in its repository.
+fn output_of(row: &AssemblyRow) -> &str {
+    if row.placement.is_some() { unplaced_path(&row.path) } else { &row.path }
 }

@@ -5,6 +5,7 @@ use cdkfleet_audit::deploy::{CleanUp, Concern, Step, StepState};
 use cdkfleet_aws::{Current, Made, Stacks, Wanted};
 
 use super::publish::Publish;
+use super::steps::describe_settings;
 use super::{Run, parcel_of};
 use crate::store::deploys::DeployState;
 
@@ -38,17 +39,14 @@ impl Run<'_> {
         let snapshot = self.thawed.clone();
         let stacks = self.stacks(&step).await?;
         let current = require_unchanged(&stacks, &step).await?;
-        let mut protects = false;
-        let mut removed_tags = Vec::new();
+        let mut made = step.clone();
         let wanted = match &snapshot {
             Some(snapshot) => {
                 let parcel = parcel_of(&snapshot.1, &step).context("the snapshot no longer has the stack")?;
                 if !self.publish(parcel, Publish::Templates).await? {
                     return Ok(false);
                 }
-                protects = parcel.termination_protection && !current.as_ref().is_some_and(|stack| stack.is_protected);
-                removed_tags = current.map(|stack| stack.tag_keys).unwrap_or_default();
-                removed_tags.retain(|key| !parcel.tags.contains_key(key));
+                describe_settings(&mut made, parcel, current.as_ref());
                 self.wanted(parcel)?
             }
             None => Wanted::RevertDrift { execution_role: self.missing_role(&step, current.as_ref())? },
@@ -63,13 +61,21 @@ impl Run<'_> {
                 bail!("the change set for {} failed: {cause}", step.name);
             }
         };
-        let detail = format!("{}: {}", step.name, change_set.as_ref().map_or("no changes", |made| &made.id));
-        let step = &mut self.deploy.plan.steps[index];
-        step.state = if change_set.is_some() { StepState::Ready } else { StepState::Unchanged };
-        step.removed_tags = if change_set.is_some() { removed_tags } else { Vec::new() };
-        step.change_set = change_set;
-        step.protects = protects;
-        step.is_covered = self.found == DeployState::Running && step.is_within_differences();
+        let detail =
+            format!("{}: {}", step.name, change_set.as_ref().map_or("no changes", |change_set| &change_set.id));
+        made.clean_up = self.deploy.plan.steps[index].clean_up;
+        made.state = if change_set.is_some() { StepState::Ready } else { StepState::Unchanged };
+        if change_set.is_none() {
+            made.removed_tags.clear();
+            made.notification_arns = None;
+        }
+        made.change_set = change_set;
+        if self.found == DeployState::Running {
+            // No change set does this, so nothing would pause for it.
+            made.protects &= step.protects;
+            made.is_covered = made.is_within(&step);
+        }
+        self.deploy.plan.steps[index] = made;
         self.deploy.plan.raise_data_loss();
         self.save("change-set", &detail).await?;
         Ok(true)

@@ -41,12 +41,19 @@ impl Run<'_> {
                 .filter(|it| it.assembly == stack.assembly && it.stack.as_ref().is_none_or(|id| *id == stack.id));
             check_revert(ruling, own);
         }
-        if !ruling.refusals.is_empty() {
-            return Ok(());
-        }
-        let places: Vec<[String; 3]> = chosen.iter().map(|it| place(it)).collect();
+        let places: Vec<[String; 3]> = chosen.iter().map(|stack| place(stack)).collect();
         // Starting a detection counts as a write, so a dry run goes by the last one.
         let is_dry_run = self.deploy.request.is_dry_run;
+        if !is_dry_run {
+            let places: Vec<(&str, &str, &str)> =
+                places.iter().map(|place| place.each_ref().map(String::as_str).into()).collect();
+            self.check_freeze().await?;
+            self.check_requester(&places);
+            self.tidy_if_allowed(&places).await?;
+        }
+        if !self.deploy.plan.ruling.refusals.is_empty() {
+            return Ok(());
+        }
         let Rechecked { fleet, verdict, .. } = drift::recheck(
             context,
             &|it| !is_dry_run && places.iter().any(|own| *own == <[&str; 3]>::from(it)),

@@ -1,20 +1,51 @@
 //! Describes what a deploy does to each stack.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
-use cdkfleet_audit::deploy::{Concern, Family, Parcel, Step, StepState, Unordered};
+use cdkfleet_audit::deploy::{Concern, Family, Parcel, Reason, SsmValues, SsmWrite, Step, StepState, Unordered};
 use cdkfleet_audit::live::{Cell, End, Environment, LiveStack, Member, Verdict};
+
+use cdkfleet_aws::{Current, LookupProvider};
+use serde_json::json;
 
 use super::Run;
 
 const UNREADABLE: &str = "a template could not be read";
 
 impl Run<'_> {
-    pub(super) async fn describe_deploy(
+    pub(super) async fn describe_deploys(
+        &mut self,
+        stacks: &[(&Parcel, &Cell)],
+        verdict: &Verdict,
+        environments: &[Environment],
+    ) -> Result<Vec<Unordered>> {
+        let mut writes = Vec::new();
+        for &(parcel, cell) in stacks {
+            let step = Step::new(&parcel.stack.id, parcel.place());
+            let templates = if cell.has_failed_creation() { &[] } else { cell.deployed.as_slice() };
+            let deployed = self.deployed_family(&step, templates, None, environments).await?;
+            let bodies = self.context.store.templates(&cell.code).await?;
+            let unknown = SsmValues::upcoming(BTreeMap::new(), &[]);
+            let code = deployed.successor(&cell.code, &bodies, &parcel.parameters, &unknown).context(UNREADABLE)?;
+            writes.extend(code.ssm_writes.into_iter().map(|write| (parcel.place(), write)));
+        }
+        let mut unordered = Vec::new();
+        for &(parcel, cell) in stacks {
+            let (account, region, name) = parcel.place();
+            let beside = writes.iter().filter(|(place, _)| (place.0, place.1) == (account, region) && place.2 != name);
+            let beside: Vec<&SsmWrite> = beside.map(|(_, write)| write).collect();
+            unordered.push(self.describe_deploy(parcel, cell, &beside, verdict, environments).await?);
+        }
+        Ok(unordered)
+    }
+
+    /// `ssm_writes` are those of the plan's other stacks in the same account and region.
+    async fn describe_deploy(
         &mut self,
         parcel: &Parcel,
         cell: &Cell,
+        ssm_writes: &[&SsmWrite],
         verdict: &Verdict,
         environments: &[Environment],
     ) -> Result<Unordered> {
@@ -23,8 +54,20 @@ impl Run<'_> {
         step.after = parcel.after.clone();
         let mut deletion = None;
         let mut deployed_templates = cell.deployed.as_slice();
+        let mut current = None;
+        if step.deployed.is_some() {
+            let account = self.context.config.account(&step.account)?;
+            current = self.aws.read_stack(account, &step.region, &step.name).await?;
+        }
         if cell.has_failed_creation() {
             let status = cell.status.as_deref().unwrap_or_default();
+            if current.take().is_some_and(|stack| stack.is_protected) {
+                let message = format!(
+                    "{} is in {status} and has to be deleted first, but has termination protection on",
+                    step.name
+                );
+                self.deploy.plan.ruling.refuse(Reason::StackState, message);
+            }
             let message = format!(
                 "{} in {}/{} was never created whole and is in {status}. It will be deleted, and then created again",
                 step.name, step.account, step.region
@@ -36,12 +79,41 @@ impl Run<'_> {
         } else {
             step.differences = cell.differences.clone();
         }
-        let deployed = self.deployed_family(&step, deployed_templates, environments).await?;
+        describe_settings(&mut step, parcel, current.as_ref());
+        let deployed = self.deployed_family(&step, deployed_templates, current.as_ref(), environments).await?;
         let bodies = self.context.store.templates(&cell.code).await?;
-        let code = deployed.successor(&cell.code, &bodies, &parcel.parameters).context(UNREADABLE)?;
+        let successor = |values| {
+            let ssm = SsmValues::upcoming(values, ssm_writes);
+            deployed.successor(&cell.code, &bodies, &parcel.parameters, &ssm).context(UNREADABLE)
+        };
+        let mut code = successor(BTreeMap::new())?;
+        // SSM is read only where its values could settle a doubt.
+        let has_doubts =
+            deployed.lost_in(&code).iter().any(|loss| loss.is_uncertain) || !deployed.broadened_in(&code).is_empty();
+        if has_doubts && step.deployed.is_some() {
+            code = successor(self.read_ssm(&step, &code).await?)?;
+        }
         step.losses = deployed.lost_in(&code);
         step.broadening = deployed.broadened_in(&code);
         Ok(Unordered { step, code, reads_from: parcel.reads_from.clone(), deletion })
+    }
+
+    /// What the read role can read of the SSM parameters that `code` names. The rest stay unknown.
+    async fn read_ssm(&self, step: &Step, code: &Family) -> Result<BTreeMap<String, String>> {
+        let mut values = BTreeMap::new();
+        let names = code.ssm_names();
+        if names.is_empty() {
+            return Ok(values);
+        }
+        let account = self.context.config.account(&step.account)?;
+        let Ok(session) = self.aws.enter(account, &step.region).await else { return Ok(values) };
+        for name in names {
+            let answer = session.look_up(LookupProvider::SsmParameter, &json!({"parameterName": name})).await;
+            if let Ok(serde_json::Value::String(value)) = answer {
+                values.insert(name.to_owned(), value);
+            }
+        }
+        Ok(values)
     }
 
     /// Makes `step` the deletion of its stack.
@@ -55,17 +127,34 @@ impl Run<'_> {
         // A rollback that is complete has already deleted what it could.
         if cell.status.as_deref() != Some("ROLLBACK_COMPLETE") {
             anyhow::ensure!(!cell.deployed.is_empty(), "the templates of {} could not be read", step.name);
-            step.losses = self.deployed_family(&step, &cell.deployed, environments).await?.lost_in(&Family::default());
+            step.losses =
+                self.deployed_family(&step, &cell.deployed, None, environments).await?.lost_in(&Family::default());
         }
         Ok(step)
     }
 
-    async fn deployed_family(&self, step: &Step, templates: &[Member], environments: &[Environment]) -> Result<Family> {
+    async fn deployed_family(
+        &self,
+        step: &Step,
+        templates: &[Member],
+        current: Option<&Current>,
+        environments: &[Environment],
+    ) -> Result<Family> {
         let settings = live_stack(step, environments).and_then(|stack| stack.settings.as_ref());
         let values = settings.map_or_else(BTreeMap::new, |settings| settings.parameters.clone());
         let bodies = self.context.store.templates(templates).await?;
-        Family::deployed(step, templates, &bodies, &values).context(UNREADABLE)
+        let resolved = SsmValues::deployed(current.map(|stack| stack.resolved_values.clone()).unwrap_or_default());
+        Family::deployed(step, templates, &bodies, &values, &resolved).context(UNREADABLE)
     }
+}
+
+/// Notes what the deploy changes about the stack itself, which no template shows.
+pub(super) fn describe_settings(step: &mut Step, parcel: &Parcel, current: Option<&Current>) {
+    step.protects = parcel.termination_protection && !current.is_some_and(|stack| stack.is_protected);
+    step.removed_tags = current.map(|stack| stack.tag_keys.clone()).unwrap_or_default();
+    step.removed_tags.retain(|key| !parcel.tags.contains_key(key));
+    let notified: BTreeSet<&String> = current.iter().flat_map(|stack| &stack.notification_arns).collect();
+    step.notification_arns = parcel.notification_arns.clone().filter(|arns| BTreeSet::from_iter(arns) != notified);
 }
 
 /// A step with what is deployed in its place, and who reads that.

@@ -49,7 +49,8 @@ impl Run<'_> {
             let _lock = self.lock_stack(step).await?;
             let mut names = self.change_sets_of_others(step).await?;
             names.push(own_name);
-            stacks.remove_if_empty(&step.name, &names).await?;
+            let account = self.context.config.account(&step.account)?;
+            self.aws.remove_if_empty(account, &step.region, &stacks, &step.name, &names).await?;
         }
         Ok(())
     }

@@ -19,12 +19,12 @@ fn texts(values: &[(&str, &str)]) -> BTreeMap<String, String> {
 pub fn deployed(templates: &[Value], values: &[(&str, &str)]) -> Family {
     let (members, bodies) = tree(templates);
     let step = Step::new("Top", ("111111111111", "eu-west-1", "Top"));
-    Family::deployed(&step, &members, &bodies, &texts(values)).unwrap()
+    Family::deployed(&step, &members, &bodies, &texts(values), &SsmValues::deployed(BTreeMap::new())).unwrap()
 }
 
 pub fn successor(before: &Family, templates: &[Value], given: &[(&str, &str)]) -> Family {
     let (members, bodies) = tree(templates);
-    before.successor(&members, &bodies, &texts(given)).unwrap()
+    before.successor(&members, &bodies, &texts(given), &SsmValues::upcoming(BTreeMap::new(), &[])).unwrap()
 }
 
 fn losses(before: &Family, templates: &[Value], given: &[(&str, &str)]) -> Vec<String> {
@@ -124,4 +124,33 @@ fn a_condition_that_turns_true_brings_its_grants() {
     assert_eq!(broadening("on", "off", &known), [""; 0]);
     assert_eq!(broadening("on", "on", &[]), [""; 0]);
     assert_eq!(broadening("off", "on", &[]), ["Policy gains Allow *"]);
+}
+
+#[test]
+fn a_condition_on_an_ssm_parameter_goes_by_the_value_that_each_side_reads() {
+    let mut template = table_if(mode_is("on"));
+    template["Parameters"]["Mode"] = json!({"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/flag"});
+    let (members, bodies) = tree(&[template]);
+    let step = Step::new("Top", ("111111111111", "eu-west-1", "Top"));
+    let flag = |value: Option<&str>| texts(value.map(|value| ("/flag", value)).as_slice());
+    let write = |name: &str, value: &str| SsmWrite { name: Term::of_text(name), value: Term::of_text(value) };
+    let other = || write("/other", "off");
+    // The last is whether the loss, if there is one, is uncertain.
+    for (resolved, current, written, expected) in [
+        (Some("on"), Some("on"), other(), None),
+        (Some("on"), Some("on"), write("/flag", "on"), None),
+        (Some("on"), Some("on"), write("/flag", "off"), Some(true)),
+        (Some("on"), Some("off"), other(), Some(false)),
+        (Some("on"), None, other(), Some(true)),
+        (Some("off"), None, other(), None),
+        (None, Some("on"), other(), None),
+        (None, None, other(), Some(true)),
+    ] {
+        let as_deployed = SsmValues::deployed(flag(resolved));
+        let before = Family::deployed(&step, &members, &bodies, &texts(&[("Mode", "/flag")]), &as_deployed).unwrap();
+        let upcoming = SsmValues::upcoming(flag(current), &[&written]);
+        let after = before.successor(&members, &bodies, &BTreeMap::new(), &upcoming).unwrap();
+        let loss = before.lost_in(&after).pop();
+        assert_eq!(loss.map(|loss| loss.is_uncertain), expected, "{resolved:?} to {current:?}");
+    }
 }

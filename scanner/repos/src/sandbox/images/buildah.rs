@@ -34,7 +34,7 @@ pub struct Buildah<'a> {
 impl<'a> Buildah<'a> {
     pub fn new(sandbox: &'a Sandbox, scratch: &Path) -> Result<Self> {
         let program = which::which("buildah").ok().context("buildah is not on PATH")?;
-        let directory = tempfile::tempdir_in(std::path::absolute(scratch)?)?;
+        let directory = tempfile::tempdir_in(scratch.canonicalize()?)?;
         for name in ["home", "tmp"] {
             fs::create_dir(directory.path().join(name))?;
         }
@@ -44,7 +44,7 @@ impl<'a> Buildah<'a> {
     /// Builds an image whose one step runs this machine's `true`.
     pub fn try_out(&self) -> Result<()> {
         fs::write(self.path("Dockerfile"), "FROM scratch\nRUN [\"/bin/true\"]\n")?;
-        let mut build = self.build_command(None)?;
+        let mut build = self.build_command(None, &self.path("home"))?;
         for shown in ["/bin", "/lib", "/lib64", "/usr"].iter().filter(|shown| Path::new(shown).exists()) {
             build.arg(format!("--volume={shown}:{shown}:ro"));
         }
@@ -68,14 +68,15 @@ impl<'a> Buildah<'a> {
 
         let connection = self.sandbox.network.connect(self.directory.path(), self.sandbox.toolchains())?;
         let mut variables: BTreeMap<String, String> = connection.environment().into_iter().collect();
-        let mut build = self.build_command(Some(&connection))?;
+        let context = image.context.canonicalize()?;
+        let mut build = self.build_command(Some(&connection), &context)?;
         build.args(&image.build.options);
         // These come after the asset's own arguments, which may name a proxy that is out of reach.
         for (name, value) in PROXY_ARGUMENTS.iter().filter_map(|name| variables.remove_entry(*name)) {
             build.arg(format!("--build-arg={name}={value}"));
         }
         fs::write(self.path("Dockerfile"), dockerfile.with_arguments(&variables))?;
-        build.args(["--tag", &image.address, "."]).current_dir(image.context);
+        build.args(["--tag", &image.address, "."]).current_dir(context);
         if let Err(error) = self.run(build) {
             notes.extend(connection.refusals().into_iter().map(|refusal| refusal.message));
             notes.push(connection.hide_secrets(format!("{error:#}")));
@@ -103,11 +104,12 @@ impl<'a> Buildah<'a> {
         self.run(command)
     }
 
-    /// `buildah build` of the directory's Dockerfile, lacking only the context.
-    fn build_command(&self, connection: Option<&Connection>) -> Result<Command> {
+    /// `buildah build` of the directory's Dockerfile, lacking only the argument that names `context`.
+    fn build_command(&self, connection: Option<&Connection>, context: &Path) -> Result<Command> {
         let is_confined = self.sandbox.settings.enabled;
         let mounts = connection.map(Connection::mounts).unwrap_or_default();
-        let mut command = if is_confined { self.confined_buildah(&mounts)? } else { Command::new(&self.program) };
+        let mut command =
+            if is_confined { self.confined_buildah(&mounts, context)? } else { Command::new(&self.program) };
 
         let basics = [
             ("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default())),
@@ -134,7 +136,7 @@ impl<'a> Buildah<'a> {
         // HEALTHCHECK and SHELL.
         command.args(["--network=host", "--format=docker", "--file"]).arg(self.path("Dockerfile"));
         // crun, which buildah prefers, refuses a machine that mixes both versions of cgroups.
-        if let Ok(runc) = which::which("runc").or_else(|_| which::which("/usr/sbin/runc")) {
+        if let Some(runc) = find_runc() {
             command.arg("--runtime").arg(runc);
         }
         for (outside, inside) in &mounts {
@@ -147,11 +149,15 @@ impl<'a> Buildah<'a> {
 
     /// All of buildah runs without a network, so that `ADD` and `RUN --network=host` are confined
     /// like any `RUN`.
-    fn confined_buildah(&self, mounts: &[(PathBuf, &str)]) -> Result<Command> {
+    fn confined_buildah(&self, mounts: &[(PathBuf, &str)], context: &Path) -> Result<Command> {
         let bubblewrap = which::which("bwrap").ok().context("bwrap is not on PATH")?;
         let mut command = self.as_owner_of_layers(&bubblewrap);
         command.args(["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--proc", "/proc"]);
         command.args(["--new-session", "--die-with-parent", "--as-pid-1", "--tmpfs", "/run"]);
+        let programs = [Some(self.program.clone()), find_runc()].into_iter().flatten();
+        let needed: Vec<PathBuf> = programs.chain([context.to_owned()]).collect();
+        hide(&mut command, &self.sandbox.hidden, &needed);
+        command.arg("--bind").arg(self.directory.path()).arg(self.directory.path());
         // buildah reads this file, which is often a link into /run.
         if let Some(resolver) = fs::canonicalize("/etc/resolv.conf").ok().filter(|file| file.starts_with("/run")) {
             command.arg("--ro-bind").arg(&resolver).arg(&resolver);
@@ -190,6 +196,23 @@ impl<'a> Buildah<'a> {
     }
 }
 
+fn find_runc() -> Option<PathBuf> {
+    which::which("runc").or_else(|_| which::which("/usr/sbin/runc")).ok()
+}
+
+/// Has bubblewrap cover the `hidden` directories, and show again, read-only, what is `needed` of them.
+fn hide(bubblewrap: &mut Command, hidden: &[PathBuf], needed: &[PathBuf]) {
+    let real = hidden.iter().filter_map(|directory| directory.canonicalize().ok());
+    // A service's home may be `/`.
+    let covered: Vec<PathBuf> = real.filter(|directory| directory.is_dir() && directory.parent().is_some()).collect();
+    for directory in &covered {
+        bubblewrap.arg("--tmpfs").arg(directory);
+    }
+    for path in needed.iter().filter(|path| covered.iter().any(|directory| path.starts_with(directory))) {
+        bubblewrap.arg("--ro-bind").arg(path).arg(path);
+    }
+}
+
 /// A step may run as any user, and needs the proxy's certificate whatever cdkfleet's umask is.
 fn let_everyone_read(directory: &Path) -> std::io::Result<()> {
     for entry in fs::read_dir(directory)? {
@@ -204,5 +227,24 @@ fn let_everyone_read(directory: &Path) -> std::io::Result<()> {
 impl Drop for Buildah<'_> {
     fn drop(&mut self) {
         let _ = remove_tree(self.directory.path());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hidden_directory_shows_only_what_the_build_needs() {
+        let scratch = tempfile::tempdir().unwrap();
+        let data = scratch.path().canonicalize().unwrap();
+        for name in ["context", "database"] {
+            fs::create_dir(data.join(name)).unwrap();
+        }
+        let mut bubblewrap = Command::new("bwrap");
+        bubblewrap.args(["--dev-bind", "/", "/"]);
+        hide(&mut bubblewrap, &[PathBuf::from("/"), data.clone()], &[data.join("context")]);
+        let listing = bubblewrap.arg("ls").arg(&data).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&listing.stdout), "context\n", "{listing:?}");
     }
 }
