@@ -8,6 +8,8 @@ use serde_json::{Map, Value, json};
 
 use crate::support::assembly::ACCOUNT;
 use crate::support::deploying::{Deploying, setting};
+use crate::support::gateway::{answer, refusal};
+use crate::support::scripted_aws::tag;
 use crate::support::*;
 
 const REQUEST: [(&str, &str); 2] = [("repo", "r"), ("stacks", "Top")];
@@ -90,11 +92,9 @@ fn a_plan_names_a_commit_only_if_that_is_what_ships() {
 
     deploying.fleet.remove("r");
     deploying.fleet.scripted_app("r").stack("Top", setting("/mode", "committed"));
-    deploying.fleet.write("r/.gitignore", ".env\nnode_modules\ncdk.out\ndist/\n");
+    deploying.fleet.write("r/.gitignore", ".env\nnode_modules\ndist/\n");
     let commit = deploying.fleet.commit("r");
-    for never_copied in ["r/node_modules/tool/index.js", "r/cdk.out/old.txt"] {
-        deploying.fleet.write(never_copied, "");
-    }
+    deploying.fleet.write("r/node_modules/tool/index.js", "never copied");
     assert_eq!(origin(), format!("commit {commit}"));
     for copied in ["r/new.ts", "r/.env", "r/dist/app.js"] {
         deploying.fleet.write(copied, "");
@@ -121,17 +121,22 @@ fn clean_up_is_tried_again_until_nothing_is_left_and_spares_the_empty_stack_of_o
     eventually("the server cleans up", || server.api("deploys/1")["is_tidied"] == true);
     assert_eq!(deploying.status("Top"), "");
 
+    // Another change set arrives after the plan that made the stack.
+    deploying.deploy(&["r", "Top"]).exits(0);
+    let listing = tag("Summaries", tag("member", tag("ChangeSetName", "release-42")));
+    deploying.gateway.script(move |call, _| (call.action == "ListChangeSets").then(|| answer(call, &listing)));
+    deploying.deploy(&["reject", "2"]).exits(0);
+    assert_eq!(deploying.status("Top"), "REVIEW_IN_PROGRESS");
+    fail("nothing");
+
     let body = setting("/mode", "theirs").to_string();
     let theirs =
         [("StackName", "Top"), ("ChangeSetName", "theirs"), ("ChangeSetType", "CREATE"), ("TemplateBody", &body)];
-    deploying.gateway.writes();
-    // Theirs comes first after the plan that made the stack, and is there before the second.
-    deploying.deploy(&["r", "Top"]).exits(0);
     deploying.aws.cloudformation(ACCOUNT, "CreateChangeSet", &theirs);
-    deploying.deploy(&["reject", "2"]).exits(0);
+    deploying.gateway.writes();
     deploying.deploy(&["r", "Top"]).exits(0);
     deploying.deploy(&["reject", "3"]).exits(0);
-    assert_eq!(deploying.gateway.written(), [["CreateChangeSet", "DeleteChangeSet"]; 2].concat());
+    assert_eq!(deploying.gateway.written(), ["CreateChangeSet", "DeleteChangeSet"]);
 }
 
 #[test]
@@ -158,7 +163,8 @@ fn an_approval_that_is_withdrawn_during_the_run_pauses_it_and_a_refused_request_
     assert_says(paused, "Waiting for 1 approval");
     assert_eq!(deploying.gateway.count("ExecuteChangeSet"), 1);
 
-    deploying.fleet.sql("UPDATE deploys SET state = 'rejected'");
+    deploying.gateway.script(|call, _| (call.action == "DeleteChangeSet").then(|| refusal("AccessDenied", "no")));
+    assert_says(deploying.deploy(&["reject", "1"]).stderr, "may be left");
     deploying.gateway.writes();
     assert_says(deploying.deploy(&["r", "One", "--revert-drift"]).exits(1).stdout, "its requester must be known");
     deploying.deploy(&["freeze", "an incident"]).exits(0);
