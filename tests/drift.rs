@@ -163,7 +163,7 @@ fn what_aws_would_not_show_is_not_checked_in_the_repository_that_it_is_about() {
     deny("AssumeRole");
     fleet.run(&["drift"]).exits(2);
     fleet.run(&["forget", "shop"]).exits(0);
-    assert_eq!(server.items("unchecked?repo=shop"), json!([]));
+    assert!(!column(&server.items("unchecked"), "repo").contains(&"shop".to_owned()));
 }
 
 #[test]
