@@ -114,7 +114,8 @@ fn a_lookup_without_an_answer_holds_back_only_the_stacks_that_it_can_affect() {
 
     write_app("scope => cdk.aws_ec2.Vpc.fromLookup(scope, 'Vpc', {vpcName: 'absent'}).vpcId", 2);
     let scanned = fleet.report(&["scan"]);
-    assert_eq!(rules(&scanned), NONE, "it is not the team's finding");
+    // The lookup is not the team's finding. The two stacks that have really changed are.
+    assert_eq!(column(&scanned["findings"], "stack"), ["Far", "Other"]);
     assert_eq!(scanned["assemblies"][0]["status"], "incomplete");
     assert_says(&scanned["assemblies"][0]["reason"], "has no answer: no VPC matches");
     fleet.report(&["drift"]);

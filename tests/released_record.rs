@@ -88,13 +88,19 @@ fn every_row_survives_the_migrations() {
     assert_says(fleet.run(&["user", "list"]).exits(0).stdout, "audrey");
     let migrations = fs::read_dir(project().join("migrations")).unwrap().count();
     assert_eq!(rows_of(&postgres, "_sqlx_migrations").len(), migrations);
+    let mut lost = Vec::new();
     for (table, rows) in before {
         let mut unmatched = rows_of(&postgres, table);
-        for row in rows {
-            let position = unmatched.iter().position(|today| holds(today, &row));
-            unmatched.swap_remove(position.unwrap_or_else(|| panic!("{table} has lost or changed {row}")));
+        for mut row in rows {
+            // A build with other rules makes every repository due for a scan.
+            row.as_object_mut().unwrap().remove("queued_at");
+            match unmatched.iter().position(|today| holds(today, &row)) {
+                Some(position) => drop(unmatched.swap_remove(position)),
+                None => lost.push(format!("{table} has lost or changed {row}")),
+            }
         }
     }
+    assert!(lost.is_empty(), "{}", lost.join("\n"));
 }
 
 #[test]

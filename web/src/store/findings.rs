@@ -152,7 +152,8 @@ pub async fn reconcile(connection: &mut PgConnection, scope: Scope<'_>, seen: &[
         let update = sqlx::query(
             "UPDATE findings f SET last_seen = greatest(read_at, first_seen, reopened_at) FROM environments e
              WHERE (repo, identity) IN (SELECT * FROM unnest($1::text[], $2::text[]))
-                 AND (e.account, e.region) = (f.account, f.region) AND last_seen IS DISTINCT FROM greatest(read_at, first_seen, reopened_at)",
+                 AND (e.account, e.region) = (f.account, f.region)
+                 AND coalesce(last_seen < read_at, true)",
         );
         update.bind(&repos).bind(&identities).execute(&mut *connection).await?;
     }
