@@ -52,7 +52,12 @@ pub fn install_record(fleet: &mut Fleet) -> Postgres {
 
 fn rows_of(postgres: &Postgres, table: &str) -> Vec<Value> {
     let rows = postgres.sql(&format!("SELECT to_jsonb(whole_row) FROM public.{table} whole_row"));
-    rows.lines().map(|row| serde_json::from_str(row).unwrap()).collect()
+    let mut rows: Vec<Value> = rows.lines().map(|row| serde_json::from_str(row).unwrap()).collect();
+    // A repository's counts are in no order, and are written again when it is judged.
+    for counts in rows.iter_mut().filter_map(|row| row.get_mut("counts")?.as_array_mut()) {
+        counts.sort_by_key(Value::to_string);
+    }
+    rows
 }
 
 /// Whether `today` has everything that `released` has. Its objects may have more fields.
